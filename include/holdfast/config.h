@@ -1,0 +1,88 @@
+/* The configuration: holdfast.conf, or the plugin_opt_ lines of mosquitto.conf. A loaded one is
+ * never changed, so any thread may read it. Every default is filled in; strings that have none are
+ * NULL. */
+#ifndef HOLDFAST_CONFIG_H
+#define HOLDFAST_CONFIG_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "holdfast/error.h"
+
+#define HF_DEFAULT_JOURNAL_DIR "/var/lib/mosquitto/holdfast"
+
+enum hf_protocol {
+    HF_PROTOCOL_AUTO, /* MQTT 5, and 3.1.1 when the server turns that version down. */
+    HF_PROTOCOL_V31,
+    HF_PROTOCOL_V311,
+    HF_PROTOCOL_V5,
+};
+
+struct hf_address {
+    char *host; /* A name or a number, without brackets. */
+    uint16_t port;
+};
+
+struct hf_topic_config {
+    char *local_pattern; /* The local prefix followed by the pattern. */
+    char *local_prefix;  /* Taken off a topic on its way up; "" for none. */
+    char *remote_prefix; /* Put on in its place; "" for none. */
+    uint8_t qos;         /* 0 is relayed and never stored. A line without one has 1. */
+};
+
+struct hf_tls_config {
+    char *cafile;
+    char *capath;
+    char *certfile;
+    char *keyfile;
+};
+
+struct hf_connection_config {
+    char *name; /* Valid as one level of a topic. */
+    struct hf_address *addresses;
+    size_t address_count;
+    struct hf_topic_config *topics;
+    size_t topic_count;
+    char *clientid;
+    char *username;
+    char *password;
+    uint16_t keepalive_s;
+    int64_t restart_min_ms; /* Equal to restart_max_ms for a constant wait. */
+    int64_t restart_max_ms;
+    bool cleansession;
+    enum hf_protocol protocol;
+    struct hf_tls_config tls;
+    bool notifications;
+    char *notification_topic;
+    uint32_t replay_rate;  /* 0 means unlimited. */
+    uint32_t max_inflight; /* 0 means that it adapts. */
+};
+
+struct hf_config {
+    char *journal_dir;
+    int64_t journal_sync_ms;   /* 0 means always. */
+    uint64_t journal_max_size; /* 0 means no cap. */
+    uint64_t journal_min_free;
+    bool journal_drop_oldest;
+    struct hf_connection_config *connections;
+    size_t connection_count;
+};
+
+/* One plugin_opt_NAME VALUE line, as the broker hands it over. */
+struct hf_option {
+    const char *name;
+    const char *value;
+};
+
+/* Both follow `include`. An error names file, line and cause, and never quotes a password.
+ *
+ * Errors: HF_EINVAL, HF_EIO, HF_ENOMEM. */
+enum hf_status hf_config_from_options(const struct hf_option *options, size_t count,
+                                      struct hf_config **out, struct hf_error *err);
+enum hf_status hf_config_from_file(const char *path, struct hf_config **out, struct hf_error *err);
+
+/* Accepts NULL. */
+void hf_config_free(struct hf_config *config);
+
+#endif

@@ -1,0 +1,117 @@
+/* The journal: ordered queues of records on disk. The only module that sees RocksDB.
+ *
+ * A queue is one lane of one connection. Its records have dense positions, from 0. A record leaves
+ * only by being settled, and its space is given back later by the journal's own threads.
+ *
+ * Threads: any thread may call anything, except that a reader belongs to one thread and that
+ * nothing may overlap hf_journal_close(). */
+#ifndef HOLDFAST_JOURNAL_H
+#define HOLDFAST_JOURNAL_H
+
+#include "holdfast/log.h"
+#include "holdfast/queue.h"
+#include "holdfast/thread.h"
+
+#define HF_JOURNAL_FORMAT 1
+
+struct hf_journal;
+struct hf_queue;
+struct hf_reader;
+
+struct hf_journal_options {
+    const char *dir;
+    int64_t sync_ms;   /* 0 means always. */
+    uint64_t max_size; /* Of the whole folder; 0 means no cap. */
+    uint64_t min_free;
+    bool drop_oldest;
+    bool existing_only; /* For the command: fail rather than make a journal. */
+};
+
+/* Opens the journal, creating it and its folder (mode 0700) if need be. A full disk is no failure:
+ * the journal then refuses appends until there is room. log is borrowed until the close.
+ *
+ * Errors: HF_EBUSY (another process has it), HF_EFORMAT (a newer format, left untouched),
+ *         HF_ENOTFOUND (existing_only), HF_EIO, HF_ENOMEM. */
+enum hf_status hf_journal_open(const struct hf_journal_options *options, const struct hf_log *log,
+                               struct hf_journal **out, struct hf_error *err);
+
+/* Writes and syncs what is pending, then frees the journal and its queues. Accepts NULL. */
+void hf_journal_close(struct hf_journal *journal);
+
+/* Finds or makes a queue. It lives until the close. Making one needs no room on the disk. */
+enum hf_status hf_journal_queue(struct hf_journal *journal, const char *connection,
+                                enum hf_lane lane, struct hf_queue **out, struct hf_error *err);
+
+/* Walks all queues, those of connections no longer configured too. NULL starts and ends it. */
+struct hf_queue *hf_journal_next_queue(struct hf_journal *journal, struct hf_queue *previous);
+
+const char *hf_queue_connection(const struct hf_queue *queue);
+enum hf_lane hf_queue_lane(const struct hf_queue *queue);
+
+/* The position that the next record will get. Takes no lock. */
+uint64_t hf_queue_tail(const struct hf_queue *queue);
+
+/* Rings bell after each append to the queue. After a call with NULL the old bell is not touched. */
+void hf_queue_set_bell(struct hf_queue *queue, struct hf_bell *bell);
+
+struct hf_append {
+    struct hf_queue *queue;
+    const struct hf_record *record;
+    /* Set for a transfer (park, requeue, move): the same write settles this position of source as
+     * HF_FATE_TRANSFERRED. If it is settled already, the append is skipped. */
+    struct hf_queue *source;
+    uint64_t source_position;
+};
+
+/* Writes all of the appends or none. After HF_OK they survive the process being killed. They
+ * survive a power cut at once if `acknowledged` is set and sync_ms is 0; otherwise after sync_ms,
+ * or within a second when that is 0. Transfers are let past the limits while the disk can take
+ * them. Blocks for the write and its sync, never for a compaction or a reopening.
+ *
+ * Errors: HF_EFULL, HF_EIO, HF_ENOMEM. A failure with any new message in it counts as one refusal.
+ *         The journal logs when it starts and stops refusing, so callers need not. */
+enum hf_status hf_journal_append(struct hf_journal *journal, const struct hf_append *appends,
+                                 size_t count, bool acknowledged, struct hf_error *err);
+
+/* Takes a record out of its queue; one that is out already keeps its first fate. size is its
+ * hf_message_size(). Does no I/O and never waits for any: the change is on disk, and synced, within
+ * half a second if the disk can be written. */
+void hf_queue_settle(struct hf_queue *queue, uint64_t position, size_t size, enum hf_fate fate);
+
+/* A reader reads ahead, so that going through a queue in order is cheap. Between calls it holds
+ * only a bounded copy, and so keeps no file from being deleted. NULL when out of memory. */
+struct hf_reader *hf_reader_new(struct hf_queue *queue);
+void hf_reader_free(struct hf_reader *reader);
+
+/* Reads the first unsettled record at or after *position, and sets *position to its own. The
+ * record's bytes are valid until the reader's next call.
+ *
+ * Errors: HF_ENOTFOUND (there is none; *err is left alone), HF_EBUSY, HF_EIO, HF_ENOMEM. */
+enum hf_status hf_reader_read(struct hf_reader *reader, uint64_t *position,
+                              struct hf_record *record, struct hf_error *err);
+
+/* A connection's figures, taken at one instant: accepted = delivered + queued + parked + dropped.
+ * All but `bytes` count messages, and they survive restarts. */
+struct hf_tally {
+    uint64_t accepted;
+    uint64_t delivered;
+    uint64_t queued;
+    uint64_t parked;
+    uint64_t dropped;
+    uint64_t by_fate[HF_FATE_COUNT];
+    uint64_t bytes; /* hf_message_size() of what is queued or parked, before compression. */
+};
+
+struct hf_tally hf_journal_tally(struct hf_journal *journal, const char *connection);
+
+struct hf_journal_stats {
+    uint64_t bytes;        /* Of the whole folder. */
+    uint64_t room;         /* Bytes until it counts as full. */
+    uint64_t refused;      /* Survives restarts. */
+    struct hf_error fault; /* Why appends are being refused; empty if they are not. */
+};
+
+/* Does no I/O. */
+void hf_journal_stats(struct hf_journal *journal, struct hf_journal_stats *stats);
+
+#endif

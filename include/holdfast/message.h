@@ -1,0 +1,36 @@
+/* A message as MQTT has it, and as the journal keeps it. Both borrow all their bytes. */
+#ifndef HOLDFAST_MESSAGE_H
+#define HOLDFAST_MESSAGE_H
+
+#include "holdfast/buffer.h"
+#include "holdfast/clock.h"
+
+struct hf_message {
+    struct hf_bytes topic; /* Not NUL-terminated. */
+    struct hf_bytes payload;
+    /* The MQTT 5 properties that travel end to end, in wire form without the leading length. */
+    struct hf_bytes properties;
+    uint8_t qos; /* As published. */
+    bool retain;
+};
+
+/* Unique for good: a bare counter could be issued twice after a power cut. */
+struct hf_message_id {
+    uint64_t origin; /* Random for each start. */
+    uint64_t serial;
+};
+
+struct hf_record {
+    struct hf_message message; /* Its topic is the one to use upstream. */
+    struct hf_message_id id;
+    struct hf_moment accepted;
+    uint8_t send_qos;       /* 1 or 2, from the topic line; 0 only for what is never stored. */
+    struct hf_bytes reason; /* Why it was parked; otherwise empty. */
+};
+
+static inline size_t hf_message_size(const struct hf_message *message)
+{
+    return message->topic.size + message->payload.size + message->properties.size;
+}
+
+#endif

@@ -1,0 +1,27 @@
+/* The words that the journal and the forwarder share. The numbers are stored: only add to them. */
+#ifndef HOLDFAST_QUEUE_H
+#define HOLDFAST_QUEUE_H
+
+#include "holdfast/message.h"
+
+enum hf_lane {
+    HF_LANE_HIGH,
+    HF_LANE_NORMAL,
+    HF_LANE_LOW,
+    HF_LANE_PARKED,
+    HF_LANE_COUNT
+};
+
+/* The lanes that are sent from come first, in order of priority. */
+#define HF_SENT_LANES HF_LANE_PARKED
+
+/* How a record left its queue. All but the first two count as dropped. */
+enum hf_fate {
+    HF_FATE_DELIVERED,
+    HF_FATE_TRANSFERRED,  /* It lives on in another queue. */
+    HF_FATE_JOURNAL_FULL, /* journal_full drop_oldest. */
+    HF_FATE_DAMAGED,      /* The disk no longer had it. */
+    HF_FATE_COUNT
+};
+
+#endif

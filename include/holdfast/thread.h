@@ -1,0 +1,28 @@
+/* Starting threads inside someone else's process, and waking them. */
+#ifndef HOLDFAST_THREAD_H
+#define HOLDFAST_THREAD_H
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "holdfast/error.h"
+
+/* Starts a thread with all signals blocked, so that the broker's own thread gets them. name shows
+ * in top, cut to 15 bytes. */
+enum hf_status hf_thread_start(pthread_t *thread, const char *name, void *(*run)(void *),
+                               void *argument, struct hf_error *err);
+
+/* Wakes a thread that polls fd for POLLIN. Any thread may ring; repeats cost no system call. */
+struct hf_bell {
+    int fd;
+    atomic_bool rung;
+};
+
+enum hf_status hf_bell_init(struct hf_bell *bell, struct hf_error *err);
+void hf_bell_ring(struct hf_bell *bell);
+/* The woken thread calls this before it looks for work. */
+void hf_bell_answer(struct hf_bell *bell);
+/* Also safe after a failed init. */
+void hf_bell_fini(struct hf_bell *bell);
+
+#endif

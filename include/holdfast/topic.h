@@ -1,0 +1,20 @@
+/* MQTT topic names and patterns. */
+#ifndef HOLDFAST_TOPIC_H
+#define HOLDFAST_TOPIC_H
+
+#include "holdfast/buffer.h"
+
+#define HF_TOPIC_MAX 65535
+
+/* Each returns NULL if the text is valid, or else a static phrase that says what is wrong. */
+const char *hf_topic_name_fault(struct hf_bytes name);
+const char *hf_topic_pattern_fault(struct hf_bytes pattern);
+
+/* As in a subscription: a leading wildcard does not match a topic that starts with '$'. */
+bool hf_topic_matches(struct hf_bytes pattern, struct hf_bytes topic);
+
+/* The length of the well-formed UTF-8 character that text starts with, or 0 if there is none or it
+ * is a control character. MQTT servers may hang up on either. */
+size_t hf_printable_length(struct hf_bytes text);
+
+#endif

@@ -1,0 +1,71 @@
+/* A transport to an upstream. An uplink moves records and reports what the other side said. When to
+ * connect, what to send, and what to retry or park is for the forwarder alone.
+ *
+ * Threads: an uplink belongs to one thread, and no call blocks. Events come only from inside
+ * step(), and their handlers do not call back into the uplink. */
+#ifndef HOLDFAST_UPLINK_H
+#define HOLDFAST_UPLINK_H
+
+#include <poll.h>
+
+#include "holdfast/config.h"
+#include "holdfast/log.h"
+#include "holdfast/message.h"
+#include "holdfast/verdict.h"
+
+struct hf_uplink_info {
+    uint32_t max_inflight; /* The server's limit on unanswered records. */
+    const char *protocol;  /* Static: "MQTT 5", "MQTT 3.1.1" or "MQTT 3.1". */
+    bool reports_refusals; /* False where a server may acknowledge what it throws away. */
+};
+
+/* Texts are borrowed for the call, and are in plain words with no password in them. */
+struct hf_uplink_events {
+    void (*up)(void *context, const struct hf_uplink_info *info);
+    /* The attempt failed or the link ended. Unanswered tokens get no verdict. */
+    void (*down)(void *context, enum hf_blame blame, const char *cause);
+    /* At most once for each send. reason is "" for HF_VERDICT_OK. */
+    void (*verdict)(void *context, uint64_t token, enum hf_verdict verdict, const char *reason);
+    void *context;
+};
+
+struct hf_uplink;
+
+struct hf_uplink_ops {
+    /* Begins one attempt, which ends in `up` or `down` within a bounded time. */
+    void (*connect)(struct hf_uplink *uplink, int64_t now_ms);
+    /* Ends the attempt or the link at once, with no event. */
+    void (*hang_up)(struct hf_uplink *uplink);
+    /* Says what to wait for (fd -1 for nothing), and returns when step() is due regardless. */
+    int64_t (*prepare)(struct hf_uplink *uplink, struct pollfd *fd);
+    /* Reads, writes what was queued since the last step, and runs timers. May be called at any
+     * time, with revents 0. */
+    void (*step)(struct hf_uplink *uplink, short revents, int64_t now_ms);
+    /* Whether the link is up and can take this record now. After false, only a step() helps. */
+    bool (*can_send)(struct hf_uplink *uplink, const struct hf_record *record);
+    /* Copies the record into the output. A token stands for the same record on every resend, on
+     * later links too. A record with send_qos 0 gets no verdict, and its token means nothing. One
+     * that the server's limits rule out gets HF_VERDICT_NEVER without being sent. */
+    void (*send)(struct hf_uplink *uplink, uint64_t token, const struct hf_record *record);
+    /* Whether the token's last byte has yet to leave this machine, socket buffer included. */
+    bool (*is_sending)(struct hf_uplink *uplink, uint64_t token);
+    /* A token left unanswered by an earlier link will not be sent again. */
+    void (*forget)(struct hf_uplink *uplink, uint64_t token);
+    /* Says goodbye if that takes no waiting, and frees the uplink. */
+    void (*destroy)(struct hf_uplink *uplink);
+};
+
+/* The first member of every transport's own state. */
+struct hf_uplink {
+    const struct hf_uplink_ops *ops;
+};
+
+/* Makes the transport that config asks for, without touching the network. config and log are
+ * borrowed for the uplink's life; events is copied.
+ *
+ * Errors: HF_EINVAL (such as a certificate that cannot be read), HF_ENOMEM. */
+enum hf_status hf_uplink_new(const struct hf_connection_config *config,
+                             const struct hf_uplink_events *events, const struct hf_log *log,
+                             struct hf_uplink **out, struct hf_error *err);
+
+#endif

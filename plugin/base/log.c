@@ -1,0 +1,42 @@
+#include "holdfast/log.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "holdfast/topic.h"
+
+static void write_stderr(void *context, enum hf_log_level level, const char *line)
+{
+    (void)context;
+    (void)level;
+    fprintf(stderr, "%s\n", line);
+}
+
+const struct hf_log hf_log_stderr = {.write = write_stderr};
+
+void hf_make_printable(char *text)
+{
+    const size_t size = hf_bytes_of(text).size;
+
+    for (size_t at = 0; at < size;) {
+        const size_t length =
+            hf_printable_length((struct hf_bytes){(uint8_t *)text + at, size - at});
+        if (length == 0)
+            text[at++] = '?';
+        at += length;
+    }
+}
+
+void hf_log(const struct hf_log *log, enum hf_log_level level, const char *format, ...)
+{
+    char line[900]; /* Mosquitto cuts lines at 1,000 bytes, its own prefix included. */
+    va_list arguments;
+
+    if (log == NULL)
+        return;
+    va_start(arguments, format);
+    vsnprintf(line, sizeof line, format, arguments);
+    va_end(arguments);
+    hf_make_printable(line);
+    log->write(log->context, level, line);
+}
