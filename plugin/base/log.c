@@ -1,9 +1,14 @@
 #include "holdfast/log.h"
 
+#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 
 #include "holdfast/topic.h"
+
+#define LINE_SIZE 900 /* Mosquitto cuts lines at 1,000 bytes, its own prefix included. */
+#define RATION_BURST 20
+#define RATION_PERIOD_MS INT64_C(600000)
 
 static void write_stderr(void *context, enum hf_log_level level, const char *line)
 {
@@ -29,7 +34,7 @@ void hf_make_printable(char *text)
 
 void hf_log(const struct hf_log *log, enum hf_log_level level, const char *format, ...)
 {
-    char line[900]; /* Mosquitto cuts lines at 1,000 bytes, its own prefix included. */
+    char line[LINE_SIZE];
     va_list arguments;
 
     if (log == NULL)
@@ -39,4 +44,25 @@ void hf_log(const struct hf_log *log, enum hf_log_level level, const char *forma
     va_end(arguments);
     hf_make_printable(line);
     log->write(log->context, level, line);
+}
+
+void hf_log_rationed(const struct hf_log *log, struct hf_log_ration *ration, int64_t now_ms,
+                     enum hf_log_level level, const char *format, ...)
+{
+    char line[LINE_SIZE];
+    va_list arguments;
+
+    if (ration->spent_until_ms - now_ms > (RATION_BURST - 1) * RATION_PERIOD_MS) {
+        ration->skipped++;
+        return;
+    }
+    ration->spent_until_ms = HF_MAX(ration->spent_until_ms, now_ms) + RATION_PERIOD_MS;
+    va_start(arguments, format);
+    vsnprintf(line, sizeof line, format, arguments);
+    va_end(arguments);
+    if (ration->skipped == 0)
+        hf_log(log, level, "%s", line);
+    else
+        hf_log(log, level, "%s (%" PRIu64 " lines of this kind left out)", line, ration->skipped);
+    ration->skipped = 0;
 }

@@ -1,0 +1,157 @@
+#include <stdlib.h>
+#include <uthash.h>
+#include <utlist.h>
+
+#include "state.h"
+
+#define READ_RETRY_MS 500
+
+uint64_t hf_flight_token(const struct hf_flight *flight)
+{
+    return flight->position * HF_LANE_COUNT + flight->lane;
+}
+
+/* Servers refuse by topic, by size and by the retain flag. */
+uint16_t hf_record_kind(const struct hf_record *record)
+{
+    const struct hf_message *message = &record->message;
+    unsigned hash = 0;
+    unsigned size_class = 0;
+
+    HASH_FNV(message->topic.data, message->topic.size, hash);
+    for (size_t size = hf_message_size(message); size > 0; size /= 2)
+        size_class++;
+    return (uint16_t)((hash ^ hash >> 16) + size_class * 2 + message->retain);
+}
+
+struct hf_flight *hf_flight_new(enum hf_lane lane, uint64_t position,
+                                const struct hf_record *record)
+{
+    struct hf_flight *flight = malloc(sizeof *flight);
+
+    if (flight != NULL)
+        *flight = (struct hf_flight){
+            .lane = lane,
+            .position = position,
+            .size = hf_message_size(&record->message),
+            .kind = hf_record_kind(record),
+        };
+    return flight;
+}
+
+void hf_flight_free(struct hf_flight *flight)
+{
+    free(flight->reason);
+    free(flight);
+}
+
+/* A NULL place is the front. */
+static void insert_after(struct hf_flights *list, struct hf_flight *place, struct hf_flight *flight)
+{
+    DL_APPEND_ELEM(list->first, place, flight);
+    list->count++;
+    list->bytes += flight->size;
+}
+
+static struct hf_flight *last_of(const struct hf_flights *list)
+{
+    return list->first != NULL ? list->first->prev : NULL;
+}
+
+static struct hf_flight *before(const struct hf_flights *list, const struct hf_flight *flight)
+{
+    return flight != list->first ? flight->prev : NULL;
+}
+
+void hf_flights_append(struct hf_flights *list, struct hf_flight *flight)
+{
+    insert_after(list, last_of(list), flight);
+}
+
+void hf_flights_remove(struct hf_flights *list, struct hf_flight *flight)
+{
+    DL_DELETE(list->first, flight);
+    list->count--;
+    list->bytes -= flight->size;
+}
+
+struct hf_flight *hf_flights_find(const struct hf_flights *list, enum hf_lane lane,
+                                  uint64_t position)
+{
+    struct hf_flight *flight = list->first;
+
+    while (flight != NULL && (flight->position != position || flight->lane != lane))
+        flight = flight->next;
+    return flight;
+}
+
+void hf_flights_free(struct hf_flights *list)
+{
+    for (struct hf_flight *flight = list->first, *next; flight != NULL; flight = next) {
+        next = flight->next;
+        hf_flight_free(flight);
+    }
+    *list = (struct hf_flights){0};
+}
+
+void hf_flight_wait(struct hf_forward *forward, struct hf_flight *flight)
+{
+    struct hf_flights *list = &forward->lanes[flight->lane].waiting;
+    struct hf_flight *place = last_of(list);
+
+    if (flight->ahead) {
+        hf_flights_append(&forward->spent, flight);
+        return;
+    }
+    while (place != NULL && place->position > flight->position)
+        place = before(list, place);
+    insert_after(list, place, flight);
+}
+
+void hf_flight_set_aside(struct hf_forward *forward, struct hf_flight *flight, int64_t due_ms)
+{
+    struct hf_flight *place = last_of(&forward->aside);
+
+    while (place != NULL && place->due_ms > due_ms)
+        place = before(&forward->aside, place);
+    flight->due_ms = due_ms;
+    insert_after(&forward->aside, place, flight);
+}
+
+void hf_flight_launch(struct hf_forward *forward, struct hf_flight *flight,
+                      const struct hf_record *record)
+{
+    flight->serial = ++forward->serial;
+    flight->sent_ms = forward->now_ms;
+    flight->answered_at_send = forward->window.answered;
+    flight->alone = forward->hold.on || hf_judge_wants_alone(forward, flight);
+    flight->witnessed = hf_judge_is_witnessed(forward, flight);
+    hf_flights_append(&forward->flying, flight);
+    hf_pacer_spend(&forward->pacer, forward->now_ms);
+    forward->uplink->ops->send(forward->uplink, hf_flight_token(flight), record);
+}
+
+enum hf_status hf_read(struct hf_forward *forward, enum hf_lane lane, uint64_t *position,
+                       struct hf_record *record)
+{
+    const enum hf_status status = forward->source.read(forward->source.context, lane, position,
+                                                       record, &forward->status.last_error);
+
+    if (status != HF_OK && status != HF_ENOTFOUND)
+        hf_is_due(forward, forward->now_ms + READ_RETRY_MS);
+    return status;
+}
+
+enum hf_status hf_flight_load(struct hf_forward *forward, struct hf_flights *list,
+                              struct hf_flight *flight, struct hf_record *record)
+{
+    uint64_t position = flight->position;
+    const enum hf_status status = hf_read(forward, flight->lane, &position, record);
+
+    if (status == HF_ENOTFOUND || (status == HF_OK && position != flight->position)) {
+        hf_flights_remove(list, flight);
+        hf_flights_append(&forward->spent, flight);
+        return HF_ENOTFOUND;
+    }
+    return status;
+}

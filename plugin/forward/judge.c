@@ -1,0 +1,262 @@
+/* Parking needs proof that the fault is the message's own:
+ *
+ * - It failed, another message then passed (a witness), and it failed again. A fault that hits
+ *   everything, such as a wrong ACL, never produces a witness.
+ * - It failed several times. A hang-up counts only when nothing else was in flight, on a link that
+ *   had just stayed up for several times as long as the message was exposed.
+ * - Each failure that turns out innocent adds doubt, and doubt asks for more strikes. So a flaky
+ *   link raises the bar faster than any message can clear it.
+ *
+ * Until then a witnessed suspect is only set aside, which is safe, and lets the rest flow. */
+#include <string.h>
+
+#include "backoff.h"
+#include "state.h"
+
+#define REFUSAL_STRIKES 3
+#define HANG_UP_STRIKES 5
+#define MOST_NEVERS 100 /* A longer run is more likely a fault of the set-up. */
+#define DOUBT_MS INT64_C(60000)
+#define MOST_DOUBT 10
+#define ASIDE_MS 50
+#define MOST_ASIDE_MS 60000
+#define QUIET_MS INT64_C(250)
+#define QUIET_EXPOSURES 4
+
+unsigned hf_judge_doubt(const struct hf_forward *forward)
+{
+    const int64_t left_ms = HF_MAX(forward->judge.doubt_until_ms - forward->now_ms, 0);
+
+    return (unsigned)((left_ms + DOUBT_MS - 1) / DOUBT_MS);
+}
+
+static void add_doubt(struct hf_forward *forward)
+{
+    struct hf_judge *judge = &forward->judge;
+    const int64_t until_ms = HF_MAX(judge->doubt_until_ms, forward->now_ms) + DOUBT_MS;
+
+    judge->doubt_until_ms = HF_MIN(until_ms, forward->now_ms + MOST_DOUBT * DOUBT_MS);
+    memset(judge->overtaken, 0, sizeof judge->overtaken);
+}
+
+/* The index of the kind among those lately found at fault, or -1. */
+static int find_bad_kind(const struct hf_judge *judge, uint16_t kind)
+{
+    for (size_t i = 0; i < HF_COUNT(judge->bad_kinds); i++) {
+        if (judge->bad_kinds[i] == kind + 1U)
+            return (int)i;
+    }
+    return -1;
+}
+
+static void add_bad_kind(struct hf_judge *judge, uint16_t kind)
+{
+    if (find_bad_kind(judge, kind) < 0)
+        judge->bad_kinds[judge->next_bad_kind++ % HF_COUNT(judge->bad_kinds)] = kind + 1U;
+}
+
+bool hf_judge_wants_alone(const struct hf_forward *forward, const struct hf_flight *flight)
+{
+    const bool known =
+        flight->history.closes > 0 && find_bad_kind(&forward->judge, flight->kind) >= 0;
+
+    return flight->history.closes >= 2 || known;
+}
+
+bool hf_judge_is_witnessed(const struct hf_forward *forward, const struct hf_flight *flight)
+{
+    const struct hf_history *history = &flight->history;
+
+    return (history->strikes > 0 && forward->judge.passed_serial > history->first_strike) ||
+           flight->position < forward->judge.overtaken[flight->lane];
+}
+
+int64_t hf_judge_quiet_ms(const struct hf_forward *forward, const struct hf_flight *flight)
+{
+    const struct hf_history *history = &flight->history;
+
+    if (!history->hangs_up)
+        return 0;
+    return HF_MAX(forward->link.up_ms, forward->link.relayed_ms) +
+           QUIET_MS * HF_MIN(history->strikes, 4) + QUIET_EXPOSURES * history->exposure_ms;
+}
+
+static void clear_strikes(const struct hf_flights *list, bool hang_ups_only)
+{
+    for (struct hf_flight *flight = list->first; flight != NULL; flight = flight->next) {
+        if (flight->history.hangs_up || !hang_ups_only) {
+            flight->history.strikes = 0;
+            flight->history.hangs_up = false;
+        }
+    }
+}
+
+static void clear_waiting_strikes(const struct hf_forward *forward, bool hang_ups_only)
+{
+    for (enum hf_lane lane = 0; lane < HF_SENT_LANES; lane++)
+        clear_strikes(&forward->lanes[lane].waiting, hang_ups_only);
+}
+
+static void pass(struct hf_forward *forward, struct hf_flight *flight)
+{
+    struct hf_judge *judge = &forward->judge;
+
+    forward->source.settle(forward->source.context, flight->lane, flight->position, flight->size,
+                           HF_FATE_DELIVERED);
+    forward->link.useful = true;
+    judge->passed_serial = HF_MAX(judge->passed_serial, flight->serial);
+    judge->nevers = 0;
+    if (forward->hold.on && forward->hold.scouting) {
+        struct hf_flight *head = hf_hold_head(forward);
+        if (head != NULL)
+            head->history.passed_over = true;
+        memcpy(judge->overtaken, forward->hold.far, sizeof judge->overtaken);
+    } else if (forward->hold.on && flight->alone) {
+        /* The head passed, so the fault was everyone's, and says nothing of those behind it. */
+        clear_waiting_strikes(forward, false);
+    }
+    if (flight->history.strikes > 0 || flight->history.closed_alone)
+        add_doubt(forward);
+
+    const int bad = find_bad_kind(judge, flight->kind);
+    if (bad >= 0)
+        judge->bad_kinds[bad] = 0;
+    hf_hold_passed(forward, flight);
+    hf_flight_free(flight);
+}
+
+static void doom(struct hf_forward *forward, struct hf_flight *flight, const char *reason)
+{
+    flight->reason = strdup(reason);
+    forward->link.useful = true;
+    hf_flights_append(&forward->doomed, flight);
+}
+
+static void set_aside(struct hf_forward *forward, struct hf_flight *flight, unsigned failures)
+{
+    hf_flight_set_aside(forward, flight,
+                        forward->now_ms + hf_backoff_ms(ASIDE_MS, failures, MOST_ASIDE_MS));
+}
+
+static void hold_for(struct hf_forward *forward, struct hf_flight *flight, bool deferred)
+{
+    hf_hold_refused(forward, flight, deferred);
+    hf_flight_wait(forward, flight);
+}
+
+static void defer(struct hf_forward *forward, struct hf_flight *flight)
+{
+    struct hf_history *history = &flight->history;
+
+    history->deferrals++;
+    if (history->passed_over)
+        add_bad_kind(&forward->judge, flight->kind);
+    if (!forward->hold.on && find_bad_kind(&forward->judge, flight->kind) >= 0)
+        set_aside(forward, flight, history->deferrals);
+    else
+        hold_for(forward, flight, true);
+}
+
+static void strike(struct hf_forward *forward, struct hf_flight *flight, const char *reason)
+{
+    struct hf_history *history = &flight->history;
+    const unsigned usual = history->hangs_up ? HANG_UP_STRIKES : REFUSAL_STRIKES;
+    const bool known = find_bad_kind(&forward->judge, flight->kind) >= 0;
+    const unsigned needed = (known ? 1 : usual) + 2 * hf_judge_doubt(forward);
+
+    if (history->strikes++ == 0)
+        history->first_strike = flight->serial;
+    if (history->strikes <= usual && !forward->hold.scouting)
+        forward->link.useful = true;
+
+    if (flight->ahead || !hf_judge_is_witnessed(forward, flight) || forward->hold.scouting) {
+        hold_for(forward, flight, false);
+    } else if (flight->witnessed && history->strikes >= needed) {
+        add_bad_kind(&forward->judge, flight->kind);
+        doom(forward, flight, reason);
+    } else {
+        set_aside(forward, flight, history->strikes);
+    }
+}
+
+static void refuse_for_good(struct hf_forward *forward, struct hf_flight *flight,
+                            const char *reason)
+{
+    /* A scout ahead of the cursor is left for its turn, or the cursor would send it again. */
+    if (forward->judge.nevers < MOST_NEVERS && !flight->ahead) {
+        forward->judge.nevers++;
+        doom(forward, flight, reason);
+    } else {
+        strike(forward, flight, reason);
+    }
+}
+
+void hf_judge_verdict(void *context, uint64_t token, enum hf_verdict verdict, const char *reason)
+{
+    struct hf_forward *forward = context;
+    struct hf_flight *flight = hf_flights_find(
+        &forward->flying, (enum hf_lane)(token % HF_LANE_COUNT), token / HF_LANE_COUNT);
+
+    if (flight == NULL)
+        return;
+    hf_flights_remove(&forward->flying, flight);
+    /* "Never" may come from the uplink itself, with no round trip to measure. */
+    if (verdict != HF_VERDICT_NEVER)
+        hf_window_answer(&forward->window, flight->size, flight->answered_at_send,
+                         forward->now_ms - flight->sent_ms);
+    if (verdict == HF_VERDICT_OK) {
+        pass(forward, flight);
+        return;
+    }
+    hf_error_set(&forward->status.last_error, "%s", reason);
+    flight->history.hangs_up = false;
+    if (verdict == HF_VERDICT_LATER)
+        defer(forward, flight);
+    else if (verdict == HF_VERDICT_SUSPECT)
+        strike(forward, flight, reason);
+    else
+        refuse_for_good(forward, flight, reason);
+}
+
+static void hung_up_on(struct hf_forward *forward, struct hf_flight *flight, enum hf_blame blame,
+                       const char *cause)
+{
+    struct hf_history *history = &flight->history;
+    /* A relayed message just before it could be the one at fault. */
+    const bool certain = blame == HF_BLAME_MESSAGE &&
+                         (history->hangs_up || forward->link.relayed_ms < forward->link.up_ms);
+    struct hf_error reason;
+
+    history->hangs_up = true;
+    history->exposure_ms = forward->now_ms - flight->sent_ms;
+    hf_error_set(&reason, "the server hangs up on this message: %s", cause);
+    if (certain)
+        refuse_for_good(forward, flight, reason.text);
+    else
+        strike(forward, flight, reason.text);
+}
+
+void hf_judge_close(struct hf_forward *forward, enum hf_blame blame, const char *cause)
+{
+    const uint32_t count = forward->flying.count;
+
+    if (count == 0) {
+        /* The link fell by itself, so it may have before. */
+        add_doubt(forward);
+        clear_waiting_strikes(forward, true);
+        clear_strikes(&forward->aside, true);
+    }
+    while (forward->flying.first != NULL) {
+        struct hf_flight *flight = forward->flying.first;
+
+        hf_flights_remove(&forward->flying, flight);
+        if (blame != HF_BLAME_NONE) {
+            flight->history.closes += blame == HF_BLAME_MESSAGE ? 2 : 1;
+            flight->history.closed_alone |= count == 1;
+        }
+        if (blame != HF_BLAME_NONE && flight->alone)
+            hung_up_on(forward, flight, blame, cause);
+        else
+            hf_flight_wait(forward, flight);
+    }
+}

@@ -1,0 +1,194 @@
+/* The forwarder's state, shared by its parts:
+ *
+ *   link.c    connects, backs off, and times out missing answers
+ *   send.c    picks what goes next while all is well
+ *   judge.c   rules on each answer and each hang-up: delivered, again, aside or parked
+ *   hold.c    probes a server that refuses everything, to learn whose fault that is
+ *   flight.c  keeps the lists that they all work on */
+#ifndef HOLDFAST_FORWARD_STATE_H
+#define HOLDFAST_FORWARD_STATE_H
+
+#include "holdfast/forward.h"
+#include "pacer.h"
+#include "window.h"
+
+/* The most messages unanswered when max_inflight is not set, and the most set aside. */
+#define HF_MOST_FLIGHTS 4096
+
+/* What has gone wrong with one message. */
+struct hf_history {
+    unsigned closes;       /* Links that the server ended while it was in flight. */
+    unsigned timeouts;     /* Answers that never came. */
+    unsigned deferrals;    /* "Later" answers. */
+    unsigned strikes;      /* Refusals, and hang-ups with nothing else in flight. */
+    uint64_t first_strike; /* The serial of that send. */
+    int64_t exposure_ms;   /* From its latest send to the hang-up. */
+    bool hangs_up;         /* Its strikes are hang-ups. */
+    bool closed_alone;     /* It was all that was in flight at a close. */
+    bool passed_over;      /* A scout got through while this was being refused. */
+};
+
+/* A message that has been sent and is not settled. It holds no payload: a resend reads it again.
+ * Each is on exactly one list. */
+struct hf_flight {
+    struct hf_flight *prev;
+    struct hf_flight *next;
+    enum hf_lane lane;
+    uint64_t position;
+    size_t size;
+    uint16_t kind; /* Equal for messages that a server is likely to treat alike. */
+    struct hf_history history;
+    int64_t due_ms; /* While aside. */
+    char *reason;   /* While doomed. */
+
+    /* The latest send. */
+    uint64_t serial;
+    int64_t sent_ms;
+    uint64_t answered_at_send;
+    bool alone;     /* Nothing else may be in flight with it. */
+    bool witnessed; /* Another message had passed since its first strike. */
+    bool ahead;     /* A scout from beyond the cursor: if it fails, it is simply forgotten. */
+};
+
+struct hf_flights {
+    struct hf_flight *first;
+    uint32_t count;
+    uint64_t bytes;
+};
+
+struct hf_lane_state {
+    uint64_t cursor;           /* All before it is settled, or has a flight. */
+    struct hf_flights waiting; /* To be sent again, by position. */
+};
+
+enum hf_link_phase {
+    HF_LINK_DOWN,
+    HF_LINK_CONNECTING,
+    HF_LINK_UP
+};
+
+struct hf_link {
+    enum hf_link_phase phase;
+    unsigned failures;
+    int64_t retry_ms;
+    int64_t up_ms;
+    int64_t relayed_ms;
+    bool useful;            /* It delivered something, or brought a ruling nearer. */
+    uint64_t oldest_serial; /* The send being timed, */
+    int64_t oldest_ms;      /* and since when. */
+    int64_t checked_ms;
+    struct hf_error logged_cause;
+};
+
+struct hf_judge {
+    uint64_t passed_serial; /* The latest send that passed. */
+    unsigned nevers;        /* Parked on the server's word since anything passed. */
+    int64_t doubt_until_ms; /* Failures that proved innocent push this out. */
+    /* Where a scout that passed had got to: all before it is witnessed. */
+    uint64_t overtaken[HF_SENT_LANES];
+    uint32_t bad_kinds[8]; /* Kinds lately found at fault, plus one; 0 is a free place. */
+    unsigned next_bad_kind;
+};
+
+struct hf_hold {
+    bool on;
+    uint64_t serial; /* A send later than this one ends the hold by passing. */
+    unsigned rounds;
+    int64_t round_ms; /* When the last round's head was refused. */
+    int64_t wait_ms;
+    unsigned scouts; /* Left in this round. */
+    bool near_turn;  /* The round's first scout is yet to go. */
+    bool may_jump;
+    bool scouting; /* What is in flight is a scout. */
+    uint64_t near[HF_SENT_LANES];
+    uint64_t far[HF_SENT_LANES];
+    uint8_t refused_kinds[(UINT16_MAX + 1) / 8];
+};
+
+struct hf_forward {
+    const struct hf_connection_config *config;
+    struct hf_source source;
+    struct hf_uplink *uplink;
+    const struct hf_log *log;
+    struct hf_log_ration link_lines;
+    struct hf_log_ration refusal_lines;
+    uint64_t random;
+    int64_t now_ms;
+    int64_t wake_ms;
+
+    struct hf_lane_state lanes[HF_SENT_LANES];
+    struct hf_flights flying; /* In the order sent. */
+    struct hf_flights aside;  /* To be tried again while the rest flow, by due_ms. */
+    struct hf_flights doomed; /* To be parked. */
+    struct hf_flights spent;  /* To be forgotten by the uplink, outside its events. */
+    uint64_t serial;          /* Counts sends. */
+    int64_t park_ms;
+    bool clearing; /* The link is being kept clear for a message that must go alone. */
+
+    struct hf_link link;
+    struct hf_window window;
+    struct hf_pacer pacer;
+    struct hf_judge judge;
+    struct hf_hold hold;
+    struct hf_forward_status status;
+};
+
+/* Whether due_ms has come. If not, the forwarder will be woken then. */
+static inline bool hf_is_due(struct hf_forward *forward, int64_t due_ms)
+{
+    if (due_ms > forward->now_ms)
+        forward->wake_ms = HF_MIN(forward->wake_ms, due_ms);
+    return due_ms <= forward->now_ms;
+}
+
+/* flight.c */
+uint64_t hf_flight_token(const struct hf_flight *flight);
+uint16_t hf_record_kind(const struct hf_record *record);
+struct hf_flight *hf_flight_new(enum hf_lane lane, uint64_t position,
+                                const struct hf_record *record);
+void hf_flight_free(struct hf_flight *flight);
+void hf_flights_append(struct hf_flights *list, struct hf_flight *flight);
+void hf_flights_remove(struct hf_flights *list, struct hf_flight *flight);
+struct hf_flight *hf_flights_find(const struct hf_flights *list, enum hf_lane lane,
+                                  uint64_t position);
+void hf_flights_free(struct hf_flights *list);
+/* These three take a flight that is on no list. */
+void hf_flight_wait(struct hf_forward *forward, struct hf_flight *flight);
+void hf_flight_set_aside(struct hf_forward *forward, struct hf_flight *flight, int64_t due_ms);
+void hf_flight_launch(struct hf_forward *forward, struct hf_flight *flight,
+                      const struct hf_record *record);
+/* Reads from the source; a failure other than HF_ENOTFOUND is noted and will be tried again. */
+enum hf_status hf_read(struct hf_forward *forward, enum hf_lane lane, uint64_t *position,
+                       struct hf_record *record);
+/* Reads a listed flight's record. HF_ENOTFOUND: it has left the queue, and so has the flight. */
+enum hf_status hf_flight_load(struct hf_forward *forward, struct hf_flights *list,
+                              struct hf_flight *flight, struct hf_record *record);
+
+/* link.c */
+void hf_link_tend(struct hf_forward *forward);
+void hf_link_up(void *context, const struct hf_uplink_info *info);
+void hf_link_down(void *context, enum hf_blame blame, const char *cause);
+
+/* send.c */
+uint64_t hf_send_arrivals(const struct hf_forward *forward);
+enum hf_limit hf_send(struct hf_forward *forward);
+/* Sends the first of a list again. Returns HF_LIMIT_NONE if the list has moved on. */
+enum hf_limit hf_send_again(struct hf_forward *forward, struct hf_flights *list,
+                            struct hf_flight *flight);
+
+/* judge.c */
+void hf_judge_verdict(void *context, uint64_t token, enum hf_verdict verdict, const char *reason);
+void hf_judge_close(struct hf_forward *forward, enum hf_blame blame, const char *cause);
+bool hf_judge_wants_alone(const struct hf_forward *forward, const struct hf_flight *flight);
+bool hf_judge_is_witnessed(const struct hf_forward *forward, const struct hf_flight *flight);
+/* When the link will have been quiet for long enough that a hang-up on this flight means much. */
+int64_t hf_judge_quiet_ms(const struct hf_forward *forward, const struct hf_flight *flight);
+unsigned hf_judge_doubt(const struct hf_forward *forward);
+
+/* hold.c */
+void hf_hold_refused(struct hf_forward *forward, const struct hf_flight *flight, bool deferred);
+void hf_hold_passed(struct hf_forward *forward, const struct hf_flight *flight);
+struct hf_flight *hf_hold_head(const struct hf_forward *forward);
+enum hf_limit hf_hold_probe(struct hf_forward *forward);
+
+#endif
