@@ -11,6 +11,7 @@
 #include "holdfast/error.h"
 
 #define HF_DEFAULT_JOURNAL_DIR "/var/lib/mosquitto/holdfast"
+#define HF_DEFAULT_BROKER_USER "mosquitto"
 
 enum hf_protocol {
     HF_PROTOCOL_AUTO, /* MQTT 5, and 3.1.1 when the server turns that version down. */
@@ -81,6 +82,41 @@ struct hf_option {
 enum hf_status hf_config_from_options(const struct hf_option *options, size_t count,
                                       struct hf_config **out, struct hf_error *err);
 enum hf_status hf_config_from_file(const char *path, struct hf_config **out, struct hf_error *err);
+
+/* Fails, with file and line, only if that mosquitto.conf or its include_dirs would hide some
+ * listener's messages or the tick from the plugin. What cannot be read counts as fine.
+ *
+ * Errors: HF_EINVAL. */
+enum hf_status hf_config_vet_broker(const char *mosquitto_conf, struct hf_error *err);
+
+enum hf_path_use {
+    HF_PATH_NONE,
+    HF_PATH_READ_FILE,
+    HF_PATH_READ_FOLDER,
+    HF_PATH_WRITE_FOLDER, /* Created if it is missing. */
+};
+
+/* A file or folder that the broker needs once it has dropped its privileges. */
+struct hf_needed_path {
+    const char *origin; /* Who asks for it: "FILE:LINE: DIRECTIVE", or for a default "DIRECTIVE". */
+    const char *path;
+    enum hf_path_use use;
+};
+
+/* All of it lives until config is freed. */
+struct hf_survey {
+    struct hf_config *config;
+    const char *broker_user; /* NULL unless the file was a mosquitto.conf. */
+    const struct hf_needed_path *paths;
+    size_t path_count;
+};
+
+/* Loads a holdfast.conf, or a mosquitto.conf as the broker and the plugin together would. The
+ * latter also fails for a built-in bridge, for not loading the plugin exactly once, and for what
+ * hf_config_vet_broker() refuses.
+ *
+ * Errors: HF_EINVAL, HF_EIO, HF_ENOMEM. */
+enum hf_status hf_config_survey(const char *path, struct hf_survey *survey, struct hf_error *err);
 
 /* Accepts NULL. */
 void hf_config_free(struct hf_config *config);

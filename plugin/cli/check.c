@@ -1,0 +1,89 @@
+#include "check.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "check_access.h"
+#include "holdfast/config.h"
+#include "holdfast/log.h"
+
+#define MIB 1048576.0
+
+static void report(bool fatal, struct hf_error *finding)
+{
+    hf_make_printable(finding->text);
+    fprintf(fatal ? stderr : stdout, "%s: %s\n", fatal ? "error" : "note", finding->text);
+}
+
+static void print_journal(const struct hf_config *config)
+{
+    printf("journal %s\n", config->journal_dir);
+    if (config->journal_sync_ms == 0)
+        printf("  synced before each acknowledgement\n");
+    else
+        printf("  synced every %" PRId64 " ms\n", config->journal_sync_ms);
+    printf("  full ");
+    if (config->journal_max_size > 0)
+        printf("at %.1f MiB, or ", (double)config->journal_max_size / MIB);
+    printf("with under %.1f MiB free; then %s\n", (double)config->journal_min_free / MIB,
+           config->journal_drop_oldest ? "drops the oldest messages" : "refuses new messages");
+}
+
+static void print_topic(const struct hf_topic_config *topic)
+{
+    printf("  %s -> %s%s, QoS %d\n", topic->local_pattern, topic->remote_prefix,
+           topic->local_pattern + strlen(topic->local_prefix), topic->qos);
+    if (topic->qos == 0)
+        printf("  note: with QoS 0, %s is never stored: it is relayed only while the link is up\n",
+               topic->local_pattern);
+}
+
+static void print_connection(const struct hf_connection_config *connection)
+{
+    static const char *const protocols[] = {
+        [HF_PROTOCOL_AUTO] = "MQTT 5 if the server has it",
+        [HF_PROTOCOL_V31] = "MQTT 3.1",
+        [HF_PROTOCOL_V311] = "MQTT 3.1.1",
+        [HF_PROTOCOL_V5] = "MQTT 5",
+    };
+    const bool tls = connection->tls.cafile != NULL || connection->tls.capath != NULL;
+
+    printf("connection %s to", connection->name);
+    for (size_t i = 0; i < connection->address_count; i++) {
+        const struct hf_address *address = &connection->addresses[i];
+        const bool ipv6 = strchr(address->host, ':') != NULL;
+        printf(" %s%s%s:%d", ipv6 ? "[" : "", address->host, ipv6 ? "]" : "", address->port);
+    }
+    printf(" as %s, %s, %s\n", connection->clientid, tls ? "TLS" : "no TLS",
+           protocols[connection->protocol]);
+    if (connection->protocol == HF_PROTOCOL_V31 || connection->protocol == HF_PROTOCOL_V311)
+        printf("  note: under %s some servers acknowledge a message that they refuse, and it is "
+               "lost; use mqttv50 if the server has it\n",
+               protocols[connection->protocol]);
+    for (size_t i = 0; i < connection->topic_count; i++)
+        print_topic(&connection->topics[i]);
+}
+
+int hf_cli_check(const char *path)
+{
+    struct hf_survey survey;
+    struct hf_error err;
+
+    if (hf_config_survey(path, &survey, &err) != HF_OK) {
+        report(true, &err);
+        return EXIT_FAILURE;
+    }
+    const bool fine = hf_check_access(path, &survey, report);
+    if (fine) {
+        print_journal(survey.config);
+        for (size_t i = 0; i < survey.config->connection_count; i++)
+            print_connection(&survey.config->connections[i]);
+        if (survey.config->connection_count == 0)
+            printf("note: there is no connection, so nothing is forwarded\n");
+        printf("%s: OK\n", path);
+    }
+    hf_config_free(survey.config);
+    return fine ? EXIT_SUCCESS : EXIT_FAILURE;
+}
