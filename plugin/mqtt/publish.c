@@ -1,0 +1,244 @@
+#include "publish.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "holdfast/topic.h"
+#include "reason.h"
+
+/* One write, and one TLS record. More would only delay an urgent message on a thin link. */
+#define BATCH_SIZE ((size_t)16 * 1024)
+#define BULKY_SIZE ((size_t)4 * 1024)
+#define FIRST_QOS1_ID (HF_MQTT_QOS2_IDS + 1)
+
+/* Where in the output a publish ends. Lists of marks are in the order of the output. */
+struct mark {
+    uint64_t token;
+    uint64_t end;
+};
+
+static size_t mark_count(const struct hf_buffer *marks)
+{
+    return marks->size / sizeof(struct mark);
+}
+
+static struct mark mark_at(const struct hf_buffer *marks, size_t index)
+{
+    struct mark mark;
+
+    memcpy(&mark, marks->data + index * sizeof mark, sizeof mark);
+    return mark;
+}
+
+static size_t marks_before(const struct hf_buffer *marks, uint64_t offset)
+{
+    size_t count = 0;
+
+    while (count < mark_count(marks) && mark_at(marks, count).end <= offset)
+        count++;
+    return count;
+}
+
+static void give_verdict(struct hf_mqtt_session *session, uint64_t token, enum hf_verdict verdict,
+                         const char *reason)
+{
+    if (token == session->link.bulky_token)
+        session->link.bulky = false;
+    session->events.verdict(session->events.context, token, verdict, reason);
+}
+
+bool hf_mqtt_session_can_publish(struct hf_mqtt_session *session, struct hf_message_id message_id,
+                                 uint8_t qos)
+{
+    struct hf_mqtt_link *link = &session->link;
+
+    if (link->state != HF_MQTT_UP || link->refused ||
+        link->out.size - link->out_taken >= BATCH_SIZE)
+        return false;
+    if (qos == 0)
+        return true;
+    return link->qos1_count + session->qos2.active + mark_count(&link->unproven) <
+               link->limits.max_inflight &&
+           hf_mqtt_qos2_make_room(&session->qos2, message_id, HF_MIN(qos, link->limits.max_qos),
+                                  &link->out);
+}
+
+/* Fits the message to the server's limits, or says why it cannot be. */
+static bool fit(const struct hf_mqtt_limits *limits, const struct hf_message *message, uint8_t qos,
+                struct hf_mqtt_publish *publish, struct hf_error *why)
+{
+    *publish = (struct hf_mqtt_publish){.message = *message};
+    publish->message.qos = HF_MIN(qos, limits->max_qos);
+    publish->message.retain &= limits->retain;
+
+    const char *fault = hf_topic_name_fault(message->topic);
+    const uint64_t size = hf_mqtt_publish_size(limits->protocol, publish);
+    if (fault != NULL)
+        hf_error_set(why, "the topic cannot be published to: %s", fault);
+    else if (size > limits->max_packet_size)
+        hf_error_set(why,
+                     "packet too large: it has %" PRIu64 " bytes, and the server takes %" PRIu32,
+                     size, limits->max_packet_size);
+    return fault == NULL && size <= limits->max_packet_size;
+}
+
+static void use_alias(struct hf_mqtt_link *link, struct hf_mqtt_publish *publish)
+{
+    bool known = false;
+
+    if (link->limits.max_alias == 0)
+        return;
+    /* The packet that spells an alias out is a little longer than one without. */
+    publish->alias = 1;
+    const bool fits =
+        hf_mqtt_publish_size(link->limits.protocol, publish) <= link->limits.max_packet_size;
+    publish->alias = fits ? hf_mqtt_alias_for(&link->aliases, publish->message.topic,
+                                              link->limits.max_alias, &known)
+                          : 0;
+    if (known)
+        publish->message.topic.size = 0;
+}
+
+/* Ids go round, so that a stray second answer does not find its id in use again. */
+static uint16_t take_qos1_id(struct hf_mqtt_session *session, uint64_t token)
+{
+    struct hf_mqtt_link *link = &session->link;
+    unsigned index = link->qos1_next;
+
+    while (link->qos1_used[index])
+        index = (index + 1) % HF_MQTT_QOS1_IDS;
+    link->qos1_used[index] = true;
+    link->qos1_next = (index + 1) % HF_MQTT_QOS1_IDS;
+    link->qos1_count++;
+    session->qos1_tokens[index] = token;
+    return (uint16_t)(FIRST_QOS1_ID + index);
+}
+
+/* Returns whether the id was in use for a message of the caller's, and then sets *token. */
+static bool free_qos1_id(struct hf_mqtt_session *session, uint16_t id, uint64_t *token)
+{
+    struct hf_mqtt_link *link = &session->link;
+    const unsigned index = id - FIRST_QOS1_ID;
+
+    if (index >= HF_MQTT_QOS1_IDS || !link->qos1_used[index])
+        return false;
+    link->qos1_used[index] = false;
+    link->qos1_count--;
+    *token = session->qos1_tokens[index];
+    if (id != link->birth_id)
+        return true;
+    link->birth_id = 0;
+    return false;
+}
+
+void hf_mqtt_session_publish(struct hf_mqtt_session *session, uint64_t token,
+                             struct hf_message_id message_id, const struct hf_message *message,
+                             uint8_t qos)
+{
+    struct hf_mqtt_link *link = &session->link;
+    struct hf_mqtt_publish publish;
+
+    if (!fit(&link->limits, message, qos, &publish, &link->refusal)) {
+        link->refused = qos > 0;
+        link->refused_token = token;
+        return;
+    }
+    if (publish.message.qos == 1)
+        publish.id = take_qos1_id(session, token);
+    if (publish.message.qos < 2 ||
+        hf_mqtt_qos2_start(&session->qos2, token, message_id, &publish)) {
+        use_alias(link, &publish);
+        hf_mqtt_put_publish(&link->out, link->limits.protocol, &publish);
+    } else {
+        hf_mqtt_put_pubrel(&link->out, publish.id);
+    }
+    if (qos == 0)
+        return;
+
+    const struct mark mark = {token, hf_mqtt_output_end(link)};
+    hf_buffer_put(&link->leaving, &mark, sizeof mark);
+    if (publish.message.qos == 0)
+        hf_buffer_put(&link->unproven, &mark, sizeof mark);
+    if (hf_message_size(message) >= BULKY_SIZE) {
+        link->bulky = true;
+        link->bulky_token = token;
+    }
+}
+
+uint16_t hf_mqtt_publish_own(struct hf_mqtt_session *session, const struct hf_message *message,
+                             uint8_t qos)
+{
+    struct hf_mqtt_link *link = &session->link;
+    struct hf_mqtt_publish publish;
+    struct hf_error why;
+
+    if (!fit(&link->limits, message, qos, &publish, &why))
+        return 0;
+    if (publish.message.qos == 1)
+        publish.id = take_qos1_id(session, 0);
+    hf_mqtt_put_publish(&link->out, link->limits.protocol, &publish);
+    return publish.id;
+}
+
+void hf_mqtt_publish_answered(struct hf_mqtt_session *session, unsigned type,
+                              struct hf_mqtt_reply *reply)
+{
+    struct hf_mqtt_link *link = &session->link;
+    uint64_t token = 0;
+
+    if (type == HF_MQTT_PUBACK
+            ? !free_qos1_id(session, reply->id, &token)
+            : !hf_mqtt_qos2_answer(&session->qos2, type, reply, &link->out, &token))
+        return;
+
+    const enum hf_verdict verdict = hf_mqtt_verdict(reply->code);
+    if (verdict == HF_VERDICT_OK) {
+        give_verdict(session, token, verdict, "");
+        return;
+    }
+    struct hf_error reason;
+    hf_mqtt_explain(&reason, "the server refused the message", reply);
+    link->aliases.doubts++;
+    give_verdict(session, token, verdict, reason.text);
+}
+
+void hf_mqtt_publish_proven(struct hf_mqtt_session *session, uint64_t offset)
+{
+    struct hf_mqtt_link *link = &session->link;
+    const size_t count = marks_before(&link->unproven, offset);
+    uint64_t unused = 0;
+
+    for (size_t i = 0; i < count; i++)
+        give_verdict(session, mark_at(&link->unproven, i).token, HF_VERDICT_OK, "");
+    hf_buffer_consume(&link->unproven, count * sizeof(struct mark));
+    /* A birth message that the server ignores must not keep its place in the window. */
+    free_qos1_id(session, link->birth_id, &unused);
+}
+
+void hf_mqtt_publish_left(struct hf_mqtt_link *link)
+{
+    hf_buffer_consume(&link->leaving,
+                      marks_before(&link->leaving, link->left) * sizeof(struct mark));
+}
+
+bool hf_mqtt_session_is_sending(const struct hf_mqtt_session *session, uint64_t token)
+{
+    const struct hf_buffer *leaving = &session->link.leaving;
+
+    for (size_t i = 0; i < mark_count(leaving); i++) {
+        if (mark_at(leaving, i).token == token)
+            return true;
+    }
+    return false;
+}
+
+void hf_mqtt_publish_report_refusal(struct hf_mqtt_session *session)
+{
+    struct hf_mqtt_link *link = &session->link;
+
+    if (!link->refused)
+        return;
+    link->refused = false;
+    hf_mqtt_qos2_forget(&session->qos2, link->refused_token);
+    give_verdict(session, link->refused_token, HF_VERDICT_NEVER, link->refusal.text);
+}
