@@ -25,6 +25,9 @@ struct hf_journal_options {
     uint64_t min_free;
     bool drop_oldest;
     bool existing_only; /* For the command: fail rather than make a journal. */
+    /* How long an append may wait, in place of being refused, when messages come faster than the
+     * journal's threads can compress them or make room. A journal that is full refuses at once. */
+    int64_t patience_ms;
 };
 
 /* Opens the journal, creating it and its folder (mode 0700) if need be. A full disk is no failure:
@@ -66,7 +69,7 @@ struct hf_append {
 /* Writes all of the appends or none. After HF_OK they survive the process being killed. They
  * survive a power cut at once if `acknowledged` is set and sync_ms is 0; otherwise after sync_ms,
  * or within a second when that is 0. Transfers are let past the limits while the disk can take
- * them. Blocks for the write and its sync, never for a compaction or a reopening.
+ * them. Blocks for the write and its sync, and beyond that for patience_ms at most.
  *
  * Errors: HF_EFULL, HF_EIO, HF_ENOMEM. A failure with any new message in it counts as one refusal.
  *         The journal logs when it starts and stops refusing, so callers need not. */

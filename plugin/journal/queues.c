@@ -1,0 +1,171 @@
+/* The queues as they are in memory: finding them, settling, and counting. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "internal.h"
+
+struct hf_queue *hf_queue_by_id(struct hf_journal *journal, uint32_t id)
+{
+    struct hf_queue *queue = journal->queues;
+
+    while (queue != NULL && queue->id != id)
+        queue = queue->next;
+    return queue;
+}
+
+struct hf_queue *hf_queue_add(struct hf_journal *journal, uint32_t id, struct hf_bytes connection,
+                              enum hf_lane lane)
+{
+    struct hf_queue *queue = calloc(1, sizeof *queue);
+    struct hf_queue *_Atomic *end = &journal->queues;
+
+    if (queue == NULL)
+        return NULL;
+    queue->connection = strndup((const char *)connection.data, connection.size);
+    if (queue->connection == NULL) {
+        free(queue);
+        return NULL;
+    }
+    queue->journal = journal;
+    queue->id = id;
+    queue->lane = lane;
+    while (*end != NULL)
+        end = &(*end)->next;
+    *end = queue;
+    return queue;
+}
+
+enum hf_status hf_journal_queue(struct hf_journal *journal, const char *connection,
+                                enum hf_lane lane, struct hf_queue **out, struct hf_error *err)
+{
+    uint32_t last_id = 0;
+
+    if (connection[0] == '\0')
+        return hf_fail(err, HF_EINVAL, "a connection needs a name");
+    pthread_mutex_lock(&journal->lock);
+    struct hf_queue *queue = journal->queues;
+    for (; queue != NULL; queue = queue->next) {
+        if (queue->lane == lane && strcmp(queue->connection, connection) == 0)
+            break;
+        last_id = HF_MAX(last_id, queue->id);
+    }
+    if (queue == NULL)
+        queue = hf_queue_add(journal, last_id + 1, hf_bytes_of(connection), lane);
+    pthread_mutex_unlock(&journal->lock);
+
+    if (queue == NULL)
+        return hf_fail_memory(err);
+    *out = queue;
+    return HF_OK;
+}
+
+struct hf_queue *hf_journal_next_queue(struct hf_journal *journal, struct hf_queue *previous)
+{
+    struct hf_queue *queue = previous == NULL ? journal->queues : previous->next;
+
+    /* The lanes of a later version are kept as they are, out of sight. */
+    while (queue != NULL && queue->lane >= HF_LANE_COUNT)
+        queue = queue->next;
+    return queue;
+}
+
+const char *hf_queue_connection(const struct hf_queue *queue)
+{
+    return queue->connection;
+}
+
+enum hf_lane hf_queue_lane(const struct hf_queue *queue)
+{
+    return queue->lane;
+}
+
+uint64_t hf_queue_tail(const struct hf_queue *queue)
+{
+    return queue->tail;
+}
+
+void hf_queue_set_bell(struct hf_queue *queue, struct hf_bell *bell)
+{
+    hf_lock_writes(queue->journal);
+    queue->bell = bell;
+    hf_unlock_writes(queue->journal);
+}
+
+static uint64_t count_unsettled(const struct hf_queue_state *state)
+{
+    uint64_t count = state->tail;
+
+    for (size_t fate = 0; fate < HF_FATE_SLOTS; fate++)
+        count -= state->fates[fate];
+    return count;
+}
+
+/* If memory runs out the records stay queued, and at worst are sent twice. */
+static uint64_t settle(struct hf_queue *queue, struct hf_range range, uint64_t size_each,
+                       enum hf_fate fate)
+{
+    struct hf_queue_state *state = &queue->state;
+    uint64_t added = 0;
+
+    range.end = HF_MIN(range.end, state->tail);
+    if (!hf_ranges_add(&state->settled, range, &added) || added == 0)
+        return 0;
+    state->fates[fate] += added;
+    state->bytes -= HF_MIN(state->bytes, added * size_each);
+    if (hf_ranges_gap(&state->settled, 0).begin == state->tail)
+        state->bytes = 0;
+    queue->changes++;
+    queue->journal->garbage += (int64_t)(added * size_each);
+    hf_save_soon(queue->journal);
+    return added;
+}
+
+void hf_queue_settle(struct hf_queue *queue, uint64_t position, size_t size, enum hf_fate fate)
+{
+    pthread_mutex_lock(&queue->journal->lock);
+    settle(queue, (struct hf_range){position, position + 1}, size, fate);
+    pthread_mutex_unlock(&queue->journal->lock);
+}
+
+uint64_t hf_queue_write_off(struct hf_queue *queue, struct hf_range range)
+{
+    const uint64_t count = count_unsettled(&queue->state);
+
+    return count > 0 ? settle(queue, range, queue->state.bytes / count, HF_FATE_DAMAGED) : 0;
+}
+
+void hf_queue_admit(struct hf_queue *queue, uint64_t position, size_t size)
+{
+    queue->state.tail = position + 1;
+    queue->state.bytes += size;
+    queue->peak_bytes = HF_MAX(queue->peak_bytes, queue->state.bytes);
+    queue->changes++;
+    queue->tail = queue->state.tail;
+}
+
+void hf_queue_hand_over(struct hf_queue *queue, uint64_t position, size_t size)
+{
+    settle(queue, (struct hf_range){position, position + 1}, size, HF_FATE_TRANSFERRED);
+}
+
+struct hf_tally hf_journal_tally(struct hf_journal *journal, const char *connection)
+{
+    struct hf_tally tally = {0};
+
+    pthread_mutex_lock(&journal->lock);
+    for (const struct hf_queue *queue = journal->queues; queue != NULL; queue = queue->next) {
+        const struct hf_queue_state *state = &queue->state;
+        if (strcmp(queue->connection, connection) != 0)
+            continue;
+        tally.accepted += state->tail - state->fates[HF_FATE_TRANSFERRED];
+        *(queue->lane == HF_LANE_PARKED ? &tally.parked : &tally.queued) += count_unsettled(state);
+        tally.bytes += state->bytes;
+        for (size_t fate = 0; fate < HF_FATE_COUNT; fate++)
+            tally.by_fate[fate] += state->fates[fate];
+    }
+    pthread_mutex_unlock(&journal->lock);
+
+    tally.delivered = tally.by_fate[HF_FATE_DELIVERED];
+    tally.dropped = tally.accepted - tally.delivered - tally.queued - tally.parked;
+    return tally;
+}

@@ -1,0 +1,345 @@
+#include "store.h"
+
+#include <endian.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <pthread.h>
+#include <rocksdb/c.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define KEY_SIZE 13
+#define LAST_LEVEL 2
+#define KEPT_BATCH_SIZE ((size_t)1 << 20)
+
+/* RocksDB's BottommostLevelCompaction. */
+enum {
+    LAST_LEVEL_SKIP = 0,
+    LAST_LEVEL_REWRITE = 3
+};
+
+struct hf_store {
+    struct hf_store_options given;
+    rocksdb_t *db;
+    rocksdb_compactionfilter_t *filter;
+    rocksdb_writebatch_t *batch;
+    rocksdb_writeoptions_t *write_options;
+    rocksdb_readoptions_t *get_options;
+};
+
+struct raw_key {
+    char bytes[KEY_SIZE];
+};
+
+static struct raw_key pack(struct hf_key key)
+{
+    const uint32_t queue = htobe32(key.queue);
+    const uint64_t position = htobe64(key.position);
+    struct raw_key raw = {{(char)key.kind}};
+
+    memcpy(raw.bytes + 1, &queue, sizeof queue);
+    memcpy(raw.bytes + 1 + sizeof queue, &position, sizeof position);
+    return raw;
+}
+
+static bool unpack(const char *bytes, size_t size, struct hf_key *key)
+{
+    struct hf_scanner scanner = {.rest = {(const uint8_t *)bytes, size}};
+
+    key->kind = (uint8_t)hf_scan_uint(&scanner, 1);
+    key->queue = (uint32_t)hf_scan_uint(&scanner, 4);
+    key->position = hf_scan_uint(&scanner, 8);
+    return size == KEY_SIZE;
+}
+
+/* Turns RocksDB's error text, which is all that its C API gives, into a status, and frees it. */
+static enum hf_status outcome(char *cause, const char *action, struct hf_error *err)
+{
+    enum hf_status status = HF_EIO;
+
+    if (cause == NULL)
+        return HF_OK;
+    if (strstr(cause, "Write stall") != NULL)
+        status = HF_EBUSY;
+    else if (strstr(cause, strerror(ENOSPC)) != NULL || strstr(cause, strerror(EDQUOT)) != NULL)
+        status = HF_EFULL;
+    hf_error_set(err, "cannot %s the journal: %s", action, cause);
+    rocksdb_free(cause);
+    return status;
+}
+
+/* NOLINTBEGIN(readability-non-const-parameter): RocksDB sets the signature. */
+static unsigned char filter_key(void *context, int level, const char *bytes, size_t size,
+                                const char *value, size_t value_size, char **new_value,
+                                size_t *new_size, unsigned char *changed)
+{
+    const struct hf_store *store = context;
+    struct hf_key key;
+
+    (void)level, (void)value, (void)value_size, (void)new_value, (void)new_size, (void)changed;
+    return unpack(bytes, size, &key) && store->given.is_trash(store->given.context, key);
+}
+/* NOLINTEND(readability-non-const-parameter) */
+
+static const char *filter_name(void *context)
+{
+    (void)context;
+    return "holdfast";
+}
+
+static void filter_destroy(void *context)
+{
+    (void)context;
+}
+
+static void tune(rocksdb_options_t *options, uint64_t unit, char **cause)
+{
+    rocksdb_options_t *defaults = rocksdb_options_create();
+    char text[2048];
+
+    snprintf(text, sizeof text,
+             /* Durability */
+             "create_if_missing=true;paranoid_checks=true;wal_recovery_mode=kPointInTimeRecovery;"
+             /* Small and quiet side files */
+             "info_log_level=HEADER_LEVEL;keep_log_file_num=1;stats_dump_period_sec=0;"
+             "stats_persist_period_sec=0;allow_fallocate=false;max_manifest_file_size=%" PRIu64 ";"
+             /* Memory and descriptors */
+             "write_buffer_size=%" PRIu64 ";arena_block_size=%" PRIu64 ";"
+             "max_write_buffer_number=16;allow_concurrent_memtable_write=false;"
+             "max_open_files=20;table_cache_numshardbits=0;max_file_opening_threads=1;"
+             "skip_stats_update_on_db_open=true;max_background_jobs=2;"
+             "writable_file_max_buffer_size=131072;compaction_readahead_size=0;"
+             /* Levels */
+             "num_levels=%d;level_compaction_dynamic_level_bytes=false;"
+             "level0_file_num_compaction_trigger=4;level0_slowdown_writes_trigger=128;"
+             "level0_stop_writes_trigger=128;soft_pending_compaction_bytes_limit=0;"
+             "hard_pending_compaction_bytes_limit=0;ttl=0;periodic_compaction_seconds=0;"
+             "target_file_size_base=%" PRIu64 ";max_bytes_for_level_base=%" PRIu64 ";"
+             "max_compaction_bytes=%" PRIu64 ";"
+             /* Table files */
+             "compression_per_level=kLZ4Compression:kZSTD:kZSTD;compression_opts=-14:1:0;"
+             "block_based_table_factory={format_version=5;checksum=kCRC32c;block_size=%" PRIu64 ";"
+             "block_restart_interval=64;block_cache={capacity=1M;num_shard_bits=0}}",
+             unit / 2, unit, unit / 32, LAST_LEVEL + 1, unit, unit, unit * HF_COMPACTION_UNITS,
+             HF_MIN(unit / 4, UINT64_C(65536)));
+    rocksdb_get_options_from_string(defaults, text, options, cause);
+    rocksdb_options_destroy(defaults);
+}
+
+/* RocksDB starts its threads here, and they inherit the signal mask. */
+static rocksdb_t *open_without_signals(const struct hf_store *store,
+                                       const rocksdb_options_t *options, char **cause)
+{
+    sigset_t all;
+    sigset_t before;
+
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    rocksdb_t *db = store->given.writable
+                        ? rocksdb_open(options, store->given.dir, cause)
+                        : rocksdb_open_for_read_only(options, store->given.dir, 0, cause);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return db;
+}
+
+enum hf_status hf_store_open(const struct hf_store_options *options, struct hf_store **out,
+                             struct hf_error *err)
+{
+    struct hf_store *store = calloc(1, sizeof *store);
+    char *cause = NULL;
+
+    if (store == NULL)
+        return hf_fail_memory(err);
+    store->given = *options;
+    store->filter = rocksdb_compactionfilter_create(store, filter_destroy, filter_key, filter_name);
+    store->batch = rocksdb_writebatch_create();
+    store->get_options = rocksdb_readoptions_create();
+    store->write_options = rocksdb_writeoptions_create();
+    rocksdb_writeoptions_set_no_slowdown(store->write_options, 1);
+
+    rocksdb_options_t *settings = rocksdb_options_create();
+    tune(settings, options->unit, &cause);
+    if (cause == NULL) {
+        rocksdb_options_set_compaction_filter(settings, store->filter);
+        rocksdb_options_set_create_if_missing(settings, options->writable);
+        store->db = open_without_signals(store, settings, &cause);
+    }
+    rocksdb_options_destroy(settings);
+
+    const enum hf_status status = outcome(cause, "open", err);
+    if (status == HF_OK)
+        *out = store;
+    else
+        hf_store_close(store);
+    return status;
+}
+
+void hf_store_close(struct hf_store *store)
+{
+    if (store == NULL)
+        return;
+    if (store->db != NULL)
+        rocksdb_close(store->db);
+    rocksdb_compactionfilter_destroy(store->filter);
+    rocksdb_writebatch_destroy(store->batch);
+    rocksdb_readoptions_destroy(store->get_options);
+    rocksdb_writeoptions_destroy(store->write_options);
+    free(store);
+}
+
+void hf_store_put(struct hf_store *store, struct hf_key key, struct hf_bytes head,
+                  struct hf_bytes body)
+{
+    const struct raw_key raw = pack(key);
+    const char *const keys[] = {raw.bytes};
+    const size_t key_sizes[] = {KEY_SIZE};
+    const char *const parts[] = {(const char *)head.data, (const char *)body.data};
+    const size_t part_sizes[] = {head.size, body.size};
+
+    rocksdb_writebatch_putv(store->batch, 1, keys, key_sizes, body.size > 0 ? 2 : 1, parts,
+                            part_sizes);
+}
+
+void hf_store_discard(struct hf_store *store)
+{
+    size_t size;
+
+    rocksdb_writebatch_data(store->batch, &size);
+    if (size > KEPT_BATCH_SIZE) {
+        rocksdb_writebatch_destroy(store->batch);
+        store->batch = rocksdb_writebatch_create();
+    } else {
+        rocksdb_writebatch_clear(store->batch);
+    }
+}
+
+enum hf_status hf_store_commit(struct hf_store *store, bool sync, struct hf_error *err)
+{
+    char *cause = NULL;
+
+    rocksdb_writeoptions_set_sync(store->write_options, sync);
+    rocksdb_write(store->db, store->write_options, store->batch, &cause);
+    hf_store_discard(store);
+    return outcome(cause, "write", err);
+}
+
+enum hf_status hf_store_scan(struct hf_store *store, struct hf_key from, struct hf_key to,
+                             hf_store_visit *visit, void *context, struct hf_error *err)
+{
+    const struct raw_key lower = pack(from);
+    const struct raw_key upper = pack(to);
+    rocksdb_readoptions_t *options = rocksdb_readoptions_create();
+    char *cause = NULL;
+
+    rocksdb_readoptions_set_iterate_upper_bound(options, upper.bytes, KEY_SIZE);
+    rocksdb_iterator_t *iterator = rocksdb_create_iterator(store->db, options);
+    for (rocksdb_iter_seek(iterator, lower.bytes, KEY_SIZE); rocksdb_iter_valid(iterator);
+         rocksdb_iter_next(iterator)) {
+        struct hf_key key;
+        struct hf_bytes value;
+        size_t key_size;
+        const char *key_bytes = rocksdb_iter_key(iterator, &key_size);
+
+        value.data = (const uint8_t *)rocksdb_iter_value(iterator, &value.size);
+        if (unpack(key_bytes, key_size, &key) && !visit(context, key, value))
+            break;
+    }
+    rocksdb_iter_get_error(iterator, &cause);
+    rocksdb_iter_destroy(iterator);
+    rocksdb_readoptions_destroy(options);
+    return outcome(cause, "read", err);
+}
+
+enum hf_status hf_store_get(struct hf_store *store, struct hf_key key, hf_store_visit *visit,
+                            void *context, struct hf_error *err)
+{
+    const struct raw_key raw = pack(key);
+    char *cause = NULL;
+    rocksdb_pinnableslice_t *found =
+        rocksdb_get_pinned(store->db, store->get_options, raw.bytes, KEY_SIZE, &cause);
+
+    if (found != NULL) {
+        struct hf_bytes value;
+        value.data = (const uint8_t *)rocksdb_pinnableslice_value(found, &value.size);
+        visit(context, key, value);
+        rocksdb_pinnableslice_destroy(found);
+    }
+    return outcome(cause, "read", err);
+}
+
+enum hf_status hf_store_delete_files(struct hf_store *store, struct hf_key first,
+                                     struct hf_key last, struct hf_error *err)
+{
+    const struct raw_key lower = pack(first);
+    const struct raw_key upper = pack(last);
+    char *cause = NULL;
+
+    rocksdb_delete_file_in_range(store->db, lower.bytes, KEY_SIZE, upper.bytes, KEY_SIZE, &cause);
+    return outcome(cause, "trim", err);
+}
+
+static void compact(struct hf_store *store, struct hf_key first, struct hf_key last,
+                    unsigned char last_level)
+{
+    const struct raw_key lower = pack(first);
+    const struct raw_key upper = pack(last);
+    rocksdb_compactoptions_t *options = rocksdb_compactoptions_create();
+
+    rocksdb_compactoptions_set_exclusive_manual_compaction(options, 1);
+    rocksdb_compactoptions_set_bottommost_level_compaction(options, last_level);
+    rocksdb_compact_range_opt(store->db, options, lower.bytes, KEY_SIZE, upper.bytes, KEY_SIZE);
+    rocksdb_compactoptions_destroy(options);
+}
+
+void hf_store_compact_staged(struct hf_store *store)
+{
+    compact(store, (struct hf_key){0}, (struct hf_key){.kind = UINT8_MAX}, LAST_LEVEL_SKIP);
+}
+
+void hf_store_compact(struct hf_store *store, struct hf_key first, struct hf_key last)
+{
+    compact(store, first, last, LAST_LEVEL_REWRITE);
+}
+
+bool hf_store_has_failed(struct hf_store *store)
+{
+    uint64_t errors = 0;
+
+    rocksdb_property_int(store->db, "rocksdb.background-errors", &errors);
+    return errors > 0;
+}
+
+struct hf_tables hf_store_tables(struct hf_store *store)
+{
+    const rocksdb_livefiles_t *files = rocksdb_livefiles(store->db);
+    struct hf_tables tables = {0};
+
+    for (int i = 0; i < rocksdb_livefiles_count(files); i++) {
+        const uint64_t size = rocksdb_livefiles_size(files, i);
+        if (rocksdb_livefiles_level(files, i) < LAST_LEVEL) {
+            tables.staged += size;
+        } else {
+            tables.at_rest += size;
+            tables.largest = HF_MAX(tables.largest, size);
+        }
+    }
+    rocksdb_livefiles_destroy(files);
+    return tables;
+}
+
+uint64_t hf_store_size(struct hf_store *store, struct hf_key from, struct hf_key to)
+{
+    const struct raw_key lower = pack(from);
+    const struct raw_key upper = pack(to);
+    const char *const lowers[] = {lower.bytes};
+    const char *const uppers[] = {upper.bytes};
+    const size_t sizes[] = {KEY_SIZE};
+    uint64_t size = 0;
+    char *cause = NULL;
+
+    rocksdb_approximate_sizes(store->db, 1, lowers, sizes, uppers, sizes, &size, &cause);
+    rocksdb_free(cause);
+    return size;
+}
