@@ -140,6 +140,20 @@ enum hf_status hf_parse_address(struct hf_setting *setting, struct hf_error *err
     return split_address(text, connection->addresses, err);
 }
 
+/* Text copied from a web page or a word processor looks right, and then matches no topic. Between
+ * double quotes, it is taken to be meant. */
+static bool has_lookalike(struct hf_bytes word)
+{
+    static const char *const lookalikes[] = {"\u00A0", "\u200B", "\u202F", "\u3000",
+                                             "\uFEFF", "\u201C", "\u201D"};
+
+    for (size_t i = 0; i < HF_COUNT(lookalikes); i++) {
+        if (memmem(word.data, word.size, lookalikes[i], strlen(lookalikes[i])) != NULL)
+            return true;
+    }
+    return false;
+}
+
 /* A word, or whatever stands between double quotes: spaces, or nothing. */
 static enum hf_status take_topic_part(struct hf_setting *setting, char **part, struct hf_error *err)
 {
@@ -153,6 +167,10 @@ static enum hf_status take_topic_part(struct hf_setting *setting, char **part, s
         *part = hf_arena_printf(setting->arena, "%.*s", (int)(end - start - 1), start + 1);
     } else {
         const struct hf_bytes word = hf_take_word(&setting->rest);
+        if (has_lookalike(word))
+            return hf_fail(err, HF_EINVAL,
+                           "it has an invisible character or curly quotes; type it again, or put "
+                           "that part in plain double quotes");
         *part = hf_arena_printf(setting->arena, "%.*s", HF_BYTES_ARG(word));
     }
     return *part != NULL ? HF_OK : hf_fail_memory(err);

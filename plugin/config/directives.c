@@ -8,11 +8,25 @@
 
 #define LEAST_JOURNAL_SIZE (UINT64_C(1) << 20)
 
+/* Whether a lost line break has joined a password to this text, which logs and errors may show. */
+static bool runs_into_secret(const char *text)
+{
+    for (size_t i = 0; i < hf_directive_count; i++) {
+        const char *name = hf_directives[i].name;
+        const char *found = hf_directives[i].flags & HF_SECRET ? strstr(text, name) : NULL;
+        if (found != NULL && strspn(found + strlen(name), HF_BLANKS) > 0)
+            return true;
+    }
+    return false;
+}
+
 static enum hf_status keep_rest(struct hf_setting *setting, int prefix_length, const char *prefix,
                                 struct hf_error *err)
 {
     char **field = setting->field;
 
+    if (runs_into_secret(setting->rest))
+        return hf_fail(err, HF_EINVAL, "a password needs a line of its own");
     *field = hf_arena_printf(setting->arena, "%.*s%s", prefix_length, prefix, setting->rest);
     setting->rest = "";
     return *field != NULL ? HF_OK : hf_fail_memory(err);

@@ -104,7 +104,9 @@ bool hf_lines_next(struct hf_lines *lines, struct hf_line *line)
         /* On any line, since files get joined with cat. */
         const size_t mark = strlen(BYTE_ORDER_MARK);
         const char *text = hf_trim(margin + (strncmp(margin, BYTE_ORDER_MARK, mark) ? 0 : mark));
-        if (text[0] != '\0' && text[0] != '#') {
+        const bool skipped = lines->strict ? margin[0] == '#' || margin[strspn(margin, " ")] == '\0'
+                                           : text[0] == '#' || text[0] == '\0';
+        if (!skipped) {
             *line = (struct hf_line){lines->place, margin, text};
             return true;
         }

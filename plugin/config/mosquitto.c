@@ -122,6 +122,8 @@ static enum hf_status check_line(struct walk *walk, const struct hf_line *line, 
         return hf_fail_at(err, line->place,
                           "Mosquitto takes only spaces before and after a directive's name, and "
                           "no tab or byte order mark");
+    if (line->text[0] == '#')
+        return hf_fail_at(err, line->place, "Mosquitto does not take an indented comment");
     if (option != NULL && owner == NO_PLUGIN)
         return hf_fail_at(err, line->place,
                           "a plugin_opt_ line must follow its plugin line, in the same file");
@@ -176,6 +178,7 @@ static enum hf_status walk_file(struct walk *walk, const char *path, bool main_f
     enum owner owner = NO_PLUGIN;
     enum hf_status status = hf_lines_open(&lines, path, err);
 
+    lines.strict = true;
     while (status == HF_OK && hf_lines_next(&lines, &line)) {
         const char *value = line.text;
         const struct hf_bytes name = hf_take_word(&value);
@@ -201,8 +204,8 @@ enum hf_status hf_config_vet_broker(const char *mosquitto_conf, struct hf_error 
     return status == HF_OK ? check_reach(&walk, err) : status;
 }
 
-/* Tells a mosquitto.conf by its name, by a plugin line, or by having the broker's directives and
- * no others. A file that cannot be read is left for the parser to report. */
+/* Tells a mosquitto.conf by its name or a plugin line, or else by having the broker's directives
+ * and no others. A file that cannot be read is left for the parser to report. */
 static bool is_mosquitto_conf(const char *path)
 {
     struct hf_lines lines;
@@ -210,6 +213,7 @@ static bool is_mosquitto_conf(const char *path)
     struct hf_error ignored;
     bool kinds[HF_NAME_BROKER + 1] = {false};
     bool certain = strcmp(basename(path), "mosquitto.conf") == 0;
+    const bool named_ours = strcmp(basename(path), "holdfast.conf") == 0;
 
     if (hf_lines_open(&lines, path, &ignored) == HF_OK) {
         while (hf_lines_next(&lines, &line)) {
@@ -219,7 +223,8 @@ static bool is_mosquitto_conf(const char *path)
         }
     }
     hf_lines_close(&lines);
-    return certain || (kinds[HF_NAME_BROKER] && !kinds[HF_NAME_HOLDFAST] && !kinds[HF_NAME_BRIDGE]);
+    return certain || (kinds[HF_NAME_BROKER] && !named_ours && !kinds[HF_NAME_HOLDFAST] &&
+                       !kinds[HF_NAME_BRIDGE]);
 }
 
 static enum hf_status survey_broker(struct hf_parser *parser, const char *path, const char **user,

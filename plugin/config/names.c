@@ -1,6 +1,7 @@
 #include "names.h"
 
 #include <ctype.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "directives.h"
@@ -191,6 +192,17 @@ static void explain_unknown(struct hf_bytes word, bool doubtful, struct hf_error
                  where);
 }
 
+static void explain_brokers(struct hf_bytes name, struct hf_error *err)
+{
+    char twin[MAX_COMPARED + sizeof "bridge_"];
+
+    hf_error_set(err, "%.*s is Mosquitto's own directive, and belongs in mosquitto.conf",
+                 HF_BYTES_ARG(name));
+    snprintf(twin, sizeof twin, "bridge_%.*s", HF_BYTES_ARG(name));
+    if (hf_directive_find(hf_bytes_of(twin)) != NULL)
+        hf_error_set(err, "%s; in a connection block, write %s", err->text, twin);
+}
+
 void hf_explain_name(const char *line, bool after_secret, struct hf_error *err)
 {
     struct hf_bytes word = {(const uint8_t *)line, 0};
@@ -211,8 +223,7 @@ void hf_explain_name(const char *line, bool after_secret, struct hf_error *err)
     else if (!spaced && next != '\0')
         hf_error_set(err, "expected a plain space after %.*s", HF_BYTES_ARG(word));
     else if (kind == HF_NAME_BROKER)
-        hf_error_set(err, "%.*s is Mosquitto's own directive, and belongs in mosquitto.conf",
-                     HF_BYTES_ARG(word));
+        explain_brokers(word, err);
     else
         hf_error_set(err, "the bridge directive %.*s is not supported", HF_BYTES_ARG(word));
 }
