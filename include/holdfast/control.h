@@ -1,0 +1,58 @@
+/* What an operator sees: the status report, its figures under $SYS/holdfast/, and the socket in the
+ * journal's folder through which the holdfast command asks. Only file permissions guard that.
+ *
+ * A request is a JSON object on one line, such as {"command":"status"}. The reply is one too:
+ * {"result":...} or {"error":"..."}. JSON here is Jansson's, never cJSON's, because Mosquitto 2.1
+ * points cJSON at its own allocator, which only its own thread may call. */
+#ifndef HOLDFAST_CONTROL_H
+#define HOLDFAST_CONTROL_H
+
+#include <jansson.h>
+
+#include "holdfast/forward.h"
+#include "holdfast/host.h"
+#include "holdfast/journal.h"
+
+/* Where a connection falls outside the promise, in the same words wherever it is said. */
+#define HF_NOTE_QOS_0 "topic %s has QoS 0, so it is relayed while the link is up and never stored"
+#define HF_NOTE_OLD_PROTOCOL \
+    "under MQTT 3.1.1 and 3.1 some servers acknowledge a message that they refuse"
+
+struct hf_connection_report {
+    struct hf_forward_status forward;
+    uint64_t relayed; /* By QoS 0 topic lines, since the start. */
+    uint64_t not_relayed;
+};
+
+/* What commands work on. With the broker down there is only the journal, and the rest is NULL. */
+struct hf_scene {
+    struct hf_journal *journal;
+    const struct hf_config *config;
+    /* Called on the control thread. connection is an index into the configuration's. */
+    void (*report)(void *context, size_t connection, struct hf_connection_report *report);
+    void *context;
+};
+
+struct hf_control;
+
+/* Starts the control thread. scene is copied; what it points to, and host, are borrowed until the
+ * stop. A socket that cannot be made yet, as on a full disk, is logged and tried again. */
+enum hf_status hf_control_start(const struct hf_scene *scene, const struct hf_host *host,
+                                struct hf_control **out, struct hf_error *err);
+/* Accepts NULL. */
+void hf_control_stop(struct hf_control *control);
+
+/* Asks the plugin that runs the journal in dir. The caller releases *result.
+ *
+ * Errors: HF_ENOTFOUND (none is running), HF_EINVAL (it turned the request down), HF_EIO. */
+enum hf_status hf_control_ask(const char *dir, const json_t *request, json_t **result,
+                              struct hf_error *err);
+
+/* Runs the same request on a journal that the caller has opened. */
+enum hf_status hf_control_run(struct hf_journal *journal, const json_t *request, json_t **result,
+                              struct hf_error *err);
+
+/* Logs each connection that has messages in the journal and is not in the configuration. */
+void hf_control_log_removed(const struct hf_scene *scene, const struct hf_log *log);
+
+#endif

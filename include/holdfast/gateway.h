@@ -1,0 +1,24 @@
+/* The running whole: the journal, the route, a thread for each connection, and the control thread.
+ * It knows nothing of Mosquitto.
+ *
+ * Threads: all calls come from the broker's thread. */
+#ifndef HOLDFAST_GATEWAY_H
+#define HOLDFAST_GATEWAY_H
+
+#include "holdfast/config.h"
+#include "holdfast/host.h"
+
+struct hf_gateway;
+
+/* Takes config, even on failure. host is borrowed until the stop. Never waits for the network. */
+enum hf_status hf_gateway_start(struct hf_config *config, const struct hf_host *host,
+                                struct hf_gateway **out, struct hf_error *err);
+/* Accepts NULL. */
+void hf_gateway_stop(struct hf_gateway *gateway);
+
+/* As hf_route_match() and hf_route_take(). */
+bool hf_gateway_wants(struct hf_gateway *gateway, struct hf_bytes topic);
+enum hf_status hf_gateway_take(struct hf_gateway *gateway, const struct hf_message *message,
+                               struct hf_error *err);
+
+#endif

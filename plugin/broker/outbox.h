@@ -1,0 +1,20 @@
+/* The broker's logging and publishing are for its own thread only. The outbox is an hf_host that
+ * collects both from any thread, until the broker's thread delivers them. */
+#ifndef HOLDFAST_BROKER_OUTBOX_H
+#define HOLDFAST_BROKER_OUTBOX_H
+
+#include "holdfast/host.h"
+#include "holdfast/mailbox.h"
+
+struct hf_outbox {
+    struct hf_host host;
+    struct hf_mailbox lines;
+    struct hf_mailbox messages;
+};
+
+void hf_outbox_init(struct hf_outbox *outbox);
+void hf_outbox_deliver(struct hf_outbox *outbox);
+/* Writes the last log lines. Messages still waiting have no broker to go to. */
+void hf_outbox_fini(struct hf_outbox *outbox);
+
+#endif

@@ -1,0 +1,125 @@
+#include "status.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "session.h"
+
+struct phrase {
+    char text[32];
+};
+
+struct unit {
+    double size;
+    const char *name;
+};
+
+static const struct unit byte_units[] = {
+    {1, "B"}, {0x1p10, "KiB"}, {0x1p20, "MiB"}, {0x1p30, "GiB"}, {0x1p40, "TiB"}, {0, NULL},
+};
+static const struct unit time_units[] = {
+    {1, "s"}, {60, "min"}, {3600, "hours"}, {86400, "days"}, {0, NULL},
+};
+
+static struct phrase in_units(double amount, const struct unit *units)
+{
+    const struct unit *unit = units;
+    struct phrase phrase;
+
+    while (unit[1].name != NULL && amount >= 2 * unit[1].size)
+        unit++;
+    snprintf(phrase.text, sizeof phrase.text, "%.*f %s", unit != units, amount / unit->size,
+             unit->name);
+    return phrase;
+}
+
+static double number(const json_t *object, const char *key)
+{
+    return json_number_value(json_object_get(object, key));
+}
+
+static bool has_number(const json_t *object, const char *key)
+{
+    return json_is_number(json_object_get(object, key));
+}
+
+static void print_text(const char *label, const json_t *text)
+{
+    if (json_is_string(text))
+        printf("  %-12s %s\n", label, json_string_value(text));
+}
+
+static void print_journal(const char *dir, const json_t *journal)
+{
+    printf("journal %s\n  %-12s %s", dir, "size",
+           in_units(number(journal, "bytes"), byte_units).text);
+    if (has_number(journal, "room_bytes"))
+        printf(", with room for %s more", in_units(number(journal, "room_bytes"), byte_units).text);
+    if (has_number(journal, "room_hours"))
+        printf(" (%s at this rate)",
+               in_units(number(journal, "room_hours") * 3600, time_units).text);
+    printf("\n  %-12s %.0f\n", "refused", number(journal, "refused"));
+    print_text("refusing", json_object_get(journal, "error"));
+}
+
+static void print_connection(const char *name, const json_t *connection)
+{
+    const char *protocol = json_string_value(json_object_get(connection, "protocol"));
+    const json_t *notes = json_object_get(connection, "notes");
+
+    printf("\nconnection %s: %s", name, json_string_value(json_object_get(connection, "state")));
+    if (protocol != NULL)
+        printf(" (%s)", protocol);
+    printf("\n  %-12s %.0f", "queued", number(connection, "queued"));
+    if (has_number(connection, "oldest_age_s"))
+        printf(", the oldest for %s",
+               in_units(number(connection, "oldest_age_s"), time_units).text);
+    if (number(connection, "drain_s") > 0)
+        printf("; drained in %s", in_units(number(connection, "drain_s"), time_units).text);
+    printf("\n  %-12s %.0f accepted, %.0f delivered, %.0f parked, %.0f dropped\n", "in all",
+           number(connection, "accepted"), number(connection, "delivered"),
+           number(connection, "parked"), number(connection, "dropped"));
+    if (has_number(connection, "accepted_per_s"))
+        printf("  %-12s %.1f in, %.1f out\n", "a second", number(connection, "accepted_per_s"),
+               number(connection, "delivered_per_s"));
+    if (number(connection, "relayed") + number(connection, "not_relayed") > 0)
+        printf("  %-12s %.0f relayed, %.0f not\n", "QoS 0 lines", number(connection, "relayed"),
+               number(connection, "not_relayed"));
+    print_text("limited by", json_object_get(connection, "limit"));
+    print_text("last error", json_object_get(connection, "last_error"));
+    print_text("last parked", json_object_get(connection, "last_parked"));
+    for (size_t i = 0; i < json_array_size(notes); i++)
+        print_text("note", json_array_get(notes, i));
+}
+
+static void print_report(const char *dir, const json_t *report)
+{
+    json_t *connections = json_object_get(report, "connections");
+    const char *name;
+    const json_t *connection;
+
+    if (!json_is_true(json_object_get(report, "running")))
+        puts("The broker is not running.\n");
+    print_journal(dir, json_object_get(report, "journal"));
+    json_object_foreach (connections, name, connection)
+        print_connection(name, connection);
+}
+
+int hf_cli_status(const char *dir, bool as_json)
+{
+    json_t *report = NULL;
+    struct hf_error err;
+
+    if (hf_cli_request(dir, json_pack("{ss}", "command", "status"), &report, &err) != HF_OK) {
+        hf_log(&hf_log_stderr, HF_LOG_ERROR, "holdfast: %s", err.text);
+        return EXIT_FAILURE;
+    }
+    if (as_json) {
+        json_dumpf(report, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(12));
+        putchar('\n');
+    } else {
+        print_report(dir, report);
+    }
+    json_decref(report);
+    return EXIT_SUCCESS;
+}
