@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "commands.h"
-#include "server.h"
+#include "desk.h"
 #include "socket.h"
 #include "sys.h"
 
@@ -13,7 +13,7 @@
 struct hf_control {
     struct hf_scene scene;
     const struct hf_host *host;
-    struct hf_server server;
+    struct hf_desk desk;
     struct hf_meter *meters;
     json_t *published;
     bool complained;
@@ -34,12 +34,12 @@ static void open_socket(struct hf_control *control)
 {
     const char *dir = control->scene.config->journal_dir;
 
-    control->server.listener = hf_socket_listen(dir);
-    if (control->server.listener < 0 && !control->complained)
+    control->desk.listener = hf_socket_listen(dir);
+    if (control->desk.listener < 0 && !control->complained)
         hf_log(&control->host->log, HF_LOG_WARNING,
                "cannot make the control socket in %s, and will keep trying: %s", dir,
                strerror(errno));
-    control->complained = control->server.listener < 0;
+    control->complained = control->desk.listener < 0;
 }
 
 static void sample(struct hf_control *control, int64_t now_ms)
@@ -59,8 +59,8 @@ static void sample(struct hf_control *control, int64_t now_ms)
 static void *run(void *argument)
 {
     struct hf_control *control = argument;
-    struct pollfd fds[HF_SERVER_FDS + 1];
-    struct pollfd *stop = &fds[HF_SERVER_FDS];
+    struct pollfd fds[HF_DESK_FDS + 1];
+    struct pollfd *stop = &fds[HF_DESK_FDS];
     int64_t sample_ms = 0;
 
     *stop = (struct pollfd){.fd = control->stop.fd, .events = POLLIN};
@@ -70,12 +70,12 @@ static void *run(void *argument)
         if (now_ms >= sample_ms) {
             sample_ms = now_ms + SAMPLE_MS;
             sample(control, now_ms);
-            if (control->server.listener < 0)
+            if (control->desk.listener < 0)
                 open_socket(control);
         }
-        hf_server_prepare(&control->server, fds);
+        hf_desk_prepare(&control->desk, fds);
         poll(fds, HF_COUNT(fds), hf_poll_timeout(sample_ms, now_ms));
-        hf_server_step(&control->server, fds, hf_clock_ms());
+        hf_desk_step(&control->desk, fds, hf_clock_ms());
     }
     return NULL;
 }
@@ -90,7 +90,7 @@ enum hf_status hf_control_start(const struct hf_scene *scene, const struct hf_ho
     *control = (struct hf_control){
         .scene = *scene,
         .host = host,
-        .server = {.handle = handle, .context = control},
+        .desk = {.handle = handle, .context = control},
         .meters = calloc(scene->config->connection_count + 1, sizeof(struct hf_meter)),
         .published = json_object(),
     };
@@ -118,7 +118,7 @@ void hf_control_stop(struct hf_control *control)
         hf_bell_ring(&control->stop);
         pthread_join(control->thread, NULL);
     }
-    hf_server_close(&control->server);
+    hf_desk_close(&control->desk);
     hf_socket_remove(control->scene.config->journal_dir);
     hf_bell_fini(&control->stop);
     json_decref(control->published);

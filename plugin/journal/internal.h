@@ -195,7 +195,7 @@ void hf_recover_writing(struct hf_journal *journal);
 /* trim.c. For the keeper, but for the first. */
 bool hf_is_trash(void *journal, struct hf_key key);
 /* Deletes the files that hold only trash, which costs next to nothing. */
-void hf_trim(struct hf_journal *journal);
+void hf_trim_journal(struct hf_journal *journal);
 /* Also rewrites the files that hold some, and empties the logs. */
 void hf_sweep(struct hf_journal *journal);
 /* Whether a backlog has drained since the last sweep. */

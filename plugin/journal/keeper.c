@@ -124,7 +124,7 @@ static bool keep_room(struct keeper *keeper)
     struct hf_journal *journal = keeper->journal;
     struct hf_error cause;
 
-    hf_trim(journal);
+    hf_trim_journal(journal);
     struct hf_space space = hf_space_measure(journal);
     hf_space_tend_ballast(journal, &space);
 

@@ -50,7 +50,7 @@ static bool next_run(const struct hf_queue *queue, struct hf_range *run)
     return found && queue->journal->writable && !queue->journal->stopping;
 }
 
-void hf_trim(struct hf_journal *journal)
+void hf_trim_journal(struct hf_journal *journal)
 {
     for (struct hf_queue *queue = journal->queues; queue != NULL; queue = queue->next) {
         if (!journal->writable || !has_new_trash(queue, &queue->trimmed))
@@ -75,7 +75,7 @@ void hf_sweep(struct hf_journal *journal)
     pthread_mutex_unlock(&journal->lock);
 
     hf_save(journal);
-    hf_trim(journal);
+    hf_trim_journal(journal);
     if (journal->writable)
         hf_store_compact_staged(journal->store);
     for (struct hf_queue *queue = journal->queues; queue != NULL; queue = queue->next) {

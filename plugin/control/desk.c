@@ -1,4 +1,4 @@
-#include "server.h"
+#include "desk.h"
 
 #include <errno.h>
 #include <string.h>
@@ -10,44 +10,44 @@
 #define MOST_REQUEST ((size_t)65536)
 #define IDLE_MS 60000
 
-static void drop(struct hf_server_client *client)
+static void drop(struct hf_desk_client *client)
 {
     if (client->open)
         close(client->fd);
     hf_buffer_free(&client->bytes);
-    *client = (struct hf_server_client){0};
+    *client = (struct hf_desk_client){0};
 }
 
 /* With every place taken, the client that has been silent longest makes way. */
-static void admit(struct hf_server *server, int64_t now_ms)
+static void admit(struct hf_desk *desk, int64_t now_ms)
 {
-    const int fd = accept4(server->listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
-    struct hf_server_client *place = &server->clients[0];
+    const int fd = accept4(desk->listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    struct hf_desk_client *place = &desk->clients[0];
 
     if (fd < 0) {
         /* Out of descriptors, the listener would stay ready and spin the thread. */
         if (errno != EAGAIN && errno != ECONNABORTED) {
-            close(server->listener);
-            server->listener = -1;
+            close(desk->listener);
+            desk->listener = -1;
         }
         return;
     }
-    for (size_t i = 1; i < HF_SERVER_CLIENTS; i++) {
-        if (server->clients[i].active_ms < place->active_ms)
-            place = &server->clients[i];
+    for (size_t i = 1; i < HF_DESK_CLIENTS; i++) {
+        if (desk->clients[i].active_ms < place->active_ms)
+            place = &desk->clients[i];
     }
     drop(place);
-    *place = (struct hf_server_client){.open = true, .fd = fd, .active_ms = now_ms};
+    *place = (struct hf_desk_client){.open = true, .fd = fd, .active_ms = now_ms};
 }
 
-static void answer(const struct hf_server *server, struct hf_server_client *client)
+static void answer(const struct hf_desk *desk, struct hf_desk_client *client)
 {
     json_t *request = json_loadb((const char *)client->bytes.data, client->bytes.size, 0, NULL);
     json_t *result = NULL;
     struct hf_error err = {"the request is not JSON"};
     json_t *reply;
 
-    if (request != NULL && server->handle(server->context, request, &result, &err) == HF_OK) {
+    if (request != NULL && desk->handle(desk->context, request, &result, &err) == HF_OK) {
         reply = json_pack("{so}", "result", result);
     } else {
         hf_make_printable(err.text);
@@ -61,7 +61,7 @@ static void answer(const struct hf_server *server, struct hf_server_client *clie
 }
 
 /* Both return false when the client is finished with. */
-static bool receive(const struct hf_server *server, struct hf_server_client *client)
+static bool receive(const struct hf_desk *desk, struct hf_desk_client *client)
 {
     const size_t room = MOST_REQUEST - client->bytes.size;
     uint8_t *place = hf_buffer_reserve(&client->bytes, room);
@@ -73,11 +73,11 @@ static bool receive(const struct hf_server *server, struct hf_server_client *cli
         return size < 0 && errno == EAGAIN;
     client->bytes.size += (size_t)size;
     if (memchr(place, '\n', (size_t)size) != NULL)
-        answer(server, client);
+        answer(desk, client);
     return !client->bytes.failed;
 }
 
-static bool reply(struct hf_server_client *client)
+static bool reply(struct hf_desk_client *client)
 {
     const ssize_t size = send(client->fd, client->bytes.data + client->sent,
                               client->bytes.size - client->sent, MSG_NOSIGNAL);
@@ -88,39 +88,38 @@ static bool reply(struct hf_server_client *client)
     return client->sent < client->bytes.size;
 }
 
-void hf_server_prepare(const struct hf_server *server, struct pollfd fds[HF_SERVER_FDS])
+void hf_desk_prepare(const struct hf_desk *desk, struct pollfd fds[HF_DESK_FDS])
 {
-    for (size_t i = 0; i < HF_SERVER_CLIENTS; i++) {
-        const struct hf_server_client *client = &server->clients[i];
+    for (size_t i = 0; i < HF_DESK_CLIENTS; i++) {
+        const struct hf_desk_client *client = &desk->clients[i];
         fds[i] = (struct pollfd){.fd = client->open ? client->fd : -1,
                                  .events = client->replying ? POLLOUT : POLLIN};
     }
-    fds[HF_SERVER_CLIENTS] = (struct pollfd){.fd = server->listener, .events = POLLIN};
+    fds[HF_DESK_CLIENTS] = (struct pollfd){.fd = desk->listener, .events = POLLIN};
 }
 
-void hf_server_step(struct hf_server *server, const struct pollfd fds[HF_SERVER_FDS],
-                    int64_t now_ms)
+void hf_desk_step(struct hf_desk *desk, const struct pollfd fds[HF_DESK_FDS], int64_t now_ms)
 {
-    for (size_t i = 0; i < HF_SERVER_CLIENTS; i++) {
-        struct hf_server_client *client = &server->clients[i];
+    for (size_t i = 0; i < HF_DESK_CLIENTS; i++) {
+        struct hf_desk_client *client = &desk->clients[i];
         bool keep = now_ms - client->active_ms < IDLE_MS;
 
         if (fds[i].revents != 0) {
             client->active_ms = now_ms;
-            keep = client->replying ? reply(client) : receive(server, client);
+            keep = client->replying ? reply(client) : receive(desk, client);
         }
         if (client->open && !keep)
             drop(client);
     }
-    if (fds[HF_SERVER_CLIENTS].revents != 0)
-        admit(server, now_ms);
+    if (fds[HF_DESK_CLIENTS].revents != 0)
+        admit(desk, now_ms);
 }
 
-void hf_server_close(struct hf_server *server)
+void hf_desk_close(struct hf_desk *desk)
 {
-    for (size_t i = 0; i < HF_SERVER_CLIENTS; i++)
-        drop(&server->clients[i]);
-    if (server->listener >= 0)
-        close(server->listener);
-    server->listener = -1;
+    for (size_t i = 0; i < HF_DESK_CLIENTS; i++)
+        drop(&desk->clients[i]);
+    if (desk->listener >= 0)
+        close(desk->listener);
+    desk->listener = -1;
 }
