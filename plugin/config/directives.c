@@ -118,7 +118,7 @@ static enum hf_status parse_full_policy(struct hf_setting *setting, struct hf_er
 #define GLOBAL(field) .offset = offsetof(struct hf_config, field), .flags = 0
 #define BLOCK(field) .offset = offsetof(struct hf_connection_config, field), .flags = HF_IN_BLOCK
 #define BRIDGE(field) BLOCK(field) | HF_MOSQUITTO
-#define WHOLE_BRIDGE .flags = HF_IN_BLOCK | HF_MOSQUITTO
+#define WHOLE_BRIDGE .offset = 0, .flags = (HF_IN_BLOCK | HF_MOSQUITTO)
 
 const struct hf_directive hf_directives[] = {
     {"include", parse_path, .flags = HF_INCLUDES | HF_REPEATS},

@@ -95,10 +95,12 @@ bool hf_lines_next(struct hf_lines *lines, struct hf_line *line)
 {
     while (lines->offset < lines->content.size) {
         char *margin = (char *)lines->content.data + lines->offset;
-        const size_t length = strcspn(margin, "\r\n");
+        size_t length = strcspn(margin, lines->strict ? "\n" : "\r\n");
 
         lines->offset += length + (strncmp(margin + length, "\r\n", 2) == 0 ? 2 : 1);
         lines->place.line++;
+        while (length > 0 && margin[length - 1] == '\r')
+            length--;
         margin[length] = '\0';
 
         /* On any line, since files get joined with cat. */

@@ -39,7 +39,7 @@ struct hf_lines {
     size_t offset;
     struct hf_place place;
     struct stat identity;
-    bool strict; /* May be set after the open: skips only the lines that Mosquitto skips. */
+    bool strict; /* May be set after the open: ends and skips lines only as Mosquitto does. */
 };
 
 /* Reads the whole file. path is borrowed until the close, which is due after a failure too. */

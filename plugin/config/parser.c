@@ -212,6 +212,8 @@ static enum hf_status join_lines(struct hf_lines *lines, struct hf_line line,
     hf_buffer_printf(text, "%s", line.text);
     while (!text->failed && line.text[strlen(line.text) - 1] == '\\') {
         const struct hf_place place = line.place;
+        if (text->size > HF_MAX_VALUE)
+            return hf_fail_at(err, place, HF_VALUE_TOO_LONG);
         if (!hf_lines_next(lines, &line))
             return hf_fail_at(err, place, "the line ends in \\, but no line follows");
         /* Swallowed, a topic line would lose messages, and a password could reach the log. */
@@ -351,13 +353,12 @@ static enum hf_status apply_defaults(struct hf_parser *parser, unsigned in_block
 static enum hf_status complete(struct hf_parser *parser, struct hf_error *err)
 {
     struct hf_config *config = &parser->arena->config;
-    struct hf_block *block;
 
     config->connections =
         hf_arena_zeroes(parser->arena, parser->block_count * sizeof *config->connections);
     if (config->connections == NULL)
         return hf_fail_memory(err);
-    LL_FOREACH (parser->blocks, block) {
+    for (struct hf_block *block = parser->blocks; block != NULL; block = block->next) {
         struct hf_connection_config *connection = &block->connection;
         enum hf_status status = apply_defaults(parser, HF_IN_BLOCK, &block->uses, connection, err);
         if (status == HF_OK)

@@ -11,8 +11,6 @@
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 #define MAX_DECIMALS 6
 #define DAY_MS UINT64_C(86400000)
-#define KIB UINT64_C(1024)
-#define KB UINT64_C(1000)
 
 struct unit {
     const char *names; /* Separated by spaces. */
@@ -35,14 +33,14 @@ static const struct unit time_units[] = {
 /* As in GNU's tools, a letter alone counts in 1024s. */
 static const struct unit size_units[] = {
     {"B", 1},
-    {"K KiB", KIB},
-    {"M MiB", KIB *KIB},
-    {"G GiB", KIB *KIB *KIB},
-    {"T TiB", KIB *KIB *KIB *KIB},
-    {"kB", KB},
-    {"MB", KB *KB},
-    {"GB", KB *KB *KB},
-    {"TB", KB *KB *KB *KB},
+    {"K KiB", UINT64_C(1) << 10},
+    {"M MiB", UINT64_C(1) << 20},
+    {"G GiB", UINT64_C(1) << 30},
+    {"T TiB", UINT64_C(1) << 40},
+    {"kB", 1000},
+    {"MB", 1000000},
+    {"GB", 1000000000},
+    {"TB", 1000000000000},
     {NULL, 0},
 };
 
@@ -192,6 +190,6 @@ enum hf_status hf_expand_environment(const char *text, struct hf_buffer *out, st
     }
     hf_buffer_printf(out, "%s", text);
     if (out->size > HF_MAX_VALUE)
-        return hf_fail(err, HF_EINVAL, "the value is longer than 65,535 bytes");
+        return hf_fail(err, HF_EINVAL, HF_VALUE_TOO_LONG);
     return out->failed ? hf_fail_memory(err) : HF_OK;
 }

@@ -8,6 +8,7 @@
 
 /* In bytes: what an MQTT string can hold. */
 #define HF_MAX_VALUE 65535
+#define HF_VALUE_TOO_LONG "the value is longer than 65,535 bytes"
 
 /* Empty at the end. */
 struct hf_bytes hf_take_word(const char **rest);

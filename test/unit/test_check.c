@@ -144,6 +144,7 @@ static const struct {
 
     {"listener 1883\n", "", FAILS, "the plugin is not loaded"},
     {"plugin /other.so\n", "", FAILS, "the plugin is not loaded"},
+    {"# all one line\rplugin ./holdfast.so\r", "", FAILS, "the plugin is not loaded"},
     {LOAD "include_dir conf.d\n", LOAD, FAILS, "x.conf:1: Holdfast is loaded twice"},
     {LOAD "include_dir conf.d\n", BLOCK, FAILS, "x.conf:1: connection here belongs to Mosquitto's"},
     {LOAD "include_dir conf.d\n", OPTIONS, FAILS, "x.conf:1: a plugin_opt_ line must follow"},

@@ -244,6 +244,8 @@ START_TEST(limits_are_stated)
     assert_refused(nest(9, 1), "more than 8 deep");
     assert_refused(nest(8, 50), "more than 1024 files");
     assert_refused(hf_scratch_file("long.conf", "journal_dir /%065535d", 0), "longer than 65,535");
+    assert_refused(hf_scratch_file("long.conf", "journal_dir /%065535d\\\n/x", 0),
+                   "longer than 65,535");
     for (int i = 0; i <= 256; i++)
         hf_buffer_printf(&text, "connection c%d\n", i);
     assert_refused(hf_scratch_file("many.conf", "%s", (const char *)text.data),
