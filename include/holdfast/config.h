@@ -9,6 +9,7 @@
 #include <stdint.h>
 
 #include "holdfast/error.h"
+#include "holdfast/queue.h"
 
 #define HF_DEFAULT_JOURNAL_DIR "/var/lib/mosquitto/holdfast"
 #define HF_DEFAULT_BROKER_USER "mosquitto"
@@ -26,10 +27,31 @@ struct hf_address {
 };
 
 struct hf_topic_config {
-    char *local_pattern; /* The local prefix followed by the pattern. */
-    char *local_prefix;  /* Taken off a topic on its way up; "" for none. */
-    char *remote_prefix; /* Put on in its place; "" for none. */
-    uint8_t qos;         /* 0 is relayed and never stored. A line without one has 1. */
+    bool out;
+    bool in;
+    char *local_pattern;  /* The local prefix followed by the pattern. */
+    char *remote_pattern; /* The remote prefix followed by the pattern. */
+    char *subscription;   /* remote_pattern, behind the "$share/GROUP/" that both patterns lack. */
+    char *local_prefix;   /* Taken off a topic on its way up, and put on on its way down; or "". */
+    char *remote_prefix;  /* The other way round. */
+    uint8_t qos;          /* 0 is relayed and never stored. A line without one has 1. */
+};
+
+/* Patterns of priority and expire lines are matched against the local topic. */
+struct hf_priority_config {
+    enum hf_lane lane;
+    char *pattern;
+};
+
+struct hf_expire_config {
+    int64_t after_ms;
+    char *pattern;
+};
+
+enum hf_start_type {
+    HF_START_AUTOMATIC,
+    HF_START_LAZY,
+    HF_START_ONCE,
 };
 
 struct hf_tls_config {
@@ -58,6 +80,27 @@ struct hf_connection_config {
     char *notification_topic;
     uint32_t replay_rate;  /* 0 means unlimited. */
     uint32_t max_inflight; /* 0 means that it adapts. */
+    bool notifications_local_only;
+    enum hf_start_type start_type;
+    uint32_t threshold; /* For HF_START_LAZY, as is idle_timeout_ms. */
+    int64_t idle_timeout_ms;
+
+    uint64_t max_size;  /* 0 means no cap, here and in the next two. */
+    uint64_t bandwidth; /* Bits a second. */
+    uint32_t max_rate;
+    bool live_first;
+    bool stamp;
+    struct hf_priority_config *priorities;
+    size_t priority_count;
+    struct hf_expire_config *expiries;
+    size_t expiry_count;
+    char *primary_host;
+    int64_t primary_host_keepalive_ms; /* keepalive_interval unless given. */
+    char *status_topic;
+    int64_t status_interval_ms;
+
+    /* Equal in two loads only if the block's settings are, and the files that they name too. */
+    uint64_t fingerprint;
 };
 
 struct hf_config {
@@ -66,6 +109,10 @@ struct hf_config {
     uint64_t journal_max_size; /* 0 means no cap. */
     uint64_t journal_min_free;
     bool journal_drop_oldest;
+    bool watch;
+    struct hf_address local_address; /* host is NULL unless given. */
+    char *local_username;
+    char *local_password;
     struct hf_connection_config *connections;
     size_t connection_count;
 };
