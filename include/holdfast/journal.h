@@ -25,6 +25,7 @@ struct hf_journal_options {
     uint64_t min_free;
     bool drop_oldest;
     bool existing_only; /* For the command: fail rather than make a journal. */
+    bool read_only;     /* Also changes no file: appends fail, and settlements are not kept. */
     /* How long an append may wait, in place of being refused, when messages come faster than the
      * journal's threads can compress them or make room. A journal that is full refuses at once. */
     int64_t patience_ms;

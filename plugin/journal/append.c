@@ -142,6 +142,8 @@ enum hf_status hf_journal_append(struct hf_journal *journal, const struct hf_app
     struct batch batch = {appends, count, .sync = acknowledged && journal->options.sync_ms == 0};
     bool has_transfer = false;
 
+    if (journal->options.read_only)
+        return hf_fail(err, HF_EINVAL, "the journal is open for reading only");
     if (count == 0)
         return HF_OK;
     for (size_t i = 0; i < count; i++) {

@@ -74,7 +74,7 @@ enum hf_told {
     HF_TOLD_FAULT
 };
 
-struct hf_worker {
+struct hf_journal_thread {
     pthread_t thread;
     struct hf_bell bell;
     bool is_running;
@@ -85,8 +85,8 @@ struct hf_journal {
     char *dir;
     const struct hf_log *log;
     struct hf_queue *_Atomic queues;
-    struct hf_worker saver;
-    struct hf_worker keeper;
+    struct hf_journal_thread saver;
+    struct hf_journal_thread keeper;
     atomic_bool stopping;
 
     /* Set before the store is first writable. */

@@ -37,8 +37,8 @@ static struct hf_journal *new_journal(const struct hf_journal_options *options,
     return journal;
 }
 
-static enum hf_status start(struct hf_journal *journal, struct hf_worker *worker, const char *name,
-                            void *(*run)(void *), struct hf_error *err)
+static enum hf_status start(struct hf_journal *journal, struct hf_journal_thread *worker,
+                            const char *name, void *(*run)(void *), struct hf_error *err)
 {
     const enum hf_status status = hf_thread_start(&worker->thread, name, run, journal, err);
 
@@ -46,7 +46,7 @@ static enum hf_status start(struct hf_journal *journal, struct hf_worker *worker
     return status;
 }
 
-static void stop(struct hf_worker *worker)
+static void stop(struct hf_journal_thread *worker)
 {
     if (worker->is_running) {
         hf_bell_ring(&worker->bell);
@@ -60,6 +60,8 @@ static void take_stock(struct hf_journal *journal)
     struct hf_space space = hf_space_measure(journal);
     struct hf_error cause;
 
+    if (!journal->writable)
+        return;
     hf_space_tend_ballast(journal, &space);
     space = hf_space_measure(journal);
     if (space.capacity < hf_space_margin(&space)) {
@@ -80,11 +82,11 @@ enum hf_status hf_journal_open(const struct hf_journal_options *options, const s
         status = hf_bell_init(&journal->keeper.bell, err);
     if (status == HF_OK)
         status = hf_recover_at_start(journal, err);
-    if (status == HF_OK && journal->writable)
+    if (status == HF_OK)
         take_stock(journal);
-    if (status == HF_OK)
+    if (status == HF_OK && !options->read_only)
         status = start(journal, &journal->saver, "hf-saver", hf_saver_run, err);
-    if (status == HF_OK)
+    if (status == HF_OK && !options->read_only)
         status = start(journal, &journal->keeper, "hf-keeper", hf_keeper_run, err);
 
     if (status == HF_OK)

@@ -3,7 +3,7 @@
 
 #include "internal.h"
 
-/* RocksDB aborts if it cannot write its info log, so it is not opened for writing with less. */
+/* With less, opening for writing would fail, or leave no room to save anything. */
 #define LEAST_FREE_TO_OPEN (96 * HF_KIB)
 
 struct loading {
@@ -137,8 +137,8 @@ static enum hf_status open_folder(struct hf_journal *journal, struct hf_error *e
 {
     if (journal->folder >= 0)
         return HF_OK;
-    const enum hf_status status =
-        hf_folder_open(journal->dir, !journal->options.existing_only, &journal->folder, err);
+    const bool create = !journal->options.existing_only && !journal->options.read_only;
+    const enum hf_status status = hf_folder_open(journal->dir, create, &journal->folder, err);
     if (status == HF_OK)
         journal->unit = hf_space_unit(journal);
     return status;
@@ -186,7 +186,9 @@ enum hf_status hf_recover_at_start(struct hf_journal *journal, struct hf_error *
     struct hf_error cause;
     enum hf_status opened = open_folder(journal, &cause);
 
-    if (opened == HF_OK)
+    if (opened == HF_OK && journal->options.read_only)
+        opened = open_store(journal, false, &cause);
+    else if (opened == HF_OK)
         opened = open_best(journal, &cause);
     const bool is_unread = journal->store == NULL && hf_folder_has_store(journal->folder);
     if (opened != HF_OK && (opened != HF_EFULL || is_unread))
@@ -195,7 +197,7 @@ enum hf_status hf_recover_at_start(struct hf_journal *journal, struct hf_error *
     enum hf_status status = journal->store != NULL ? load_states(journal, err) : HF_OK;
     if (status == HF_OK && journal->store != NULL)
         status = catch_up(journal, err);
-    if (status != HF_OK)
+    if (status != HF_OK || journal->options.read_only)
         return status;
     if (opened == HF_OK)
         allow_writes(journal);

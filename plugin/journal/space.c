@@ -11,7 +11,7 @@
 #define UNITS_IN_JOURNAL 32
 #define LARGEST_MARGIN (8 * HF_MIB)
 #define NO_CAP (INT64_C(1) << 60)
-/* For the info log, the options and the manifest, which an opening writes anew. */
+/* For the options and the manifest, which an opening writes anew. */
 #define SIDE_FILES (64 * HF_KIB)
 #define DISK_CHECK_INTERVAL_MS 20
 #define MEASURE_INTERVAL_MS 1000
@@ -189,7 +189,9 @@ void hf_space_tend_ballast(struct hf_journal *journal, const struct hf_space *sp
     const int64_t size = ballast_size(journal);
     const int64_t held = (int64_t)space->usage.ballast;
     const int64_t free_without = space->disk_free + held;
-    const bool is_right = held >= size && held < size + SIDE_FILES;
+    /* The command may not know the cap that the ballast was sized for. */
+    const bool is_right =
+        journal->options.existing_only || (held >= size && held < size + SIDE_FILES);
 
     if (held > 0 && space->disk_free < journal->unit + SIDE_FILES)
         hf_folder_set_ballast(journal->folder, 0);

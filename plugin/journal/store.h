@@ -38,8 +38,7 @@ struct hf_store_options {
 /* Gets borrowed bytes, and returns whether to go on. */
 typedef bool hf_store_visit(void *context, struct hf_key key, struct hf_bytes value);
 
-/* Opening to write makes the store if need be, and can abort unless the disk has room for RocksDB's
- * info log. Opening to read writes nothing.
+/* Opening to write makes the store if need be. Opening to read writes nothing.
  *
  * Errors: HF_EFULL, HF_EIO, HF_ENOMEM. */
 enum hf_status hf_store_open(const struct hf_store_options *options, struct hf_store **out,
