@@ -12,7 +12,9 @@
 #include "support/setup.h"
 #include "support/wait.h"
 
-#define LOG_TAIL 6000
+#define LOG_TAIL 3000
+#define STOP_TRIES 2
+#define STOP_WAIT_MS 5000
 
 struct hf_broker *hf_broker_new(void)
 {
@@ -101,11 +103,8 @@ static int find_sanitizer(struct dl_phdr_info *library, size_t size, void *conte
     return 1;
 }
 
-bool hf_broker_try_start(struct hf_broker *broker)
+void hf_broker_launch(struct hf_broker *broker)
 {
-    /* Logged once it listens and handles signals. */
-    static const char ready[] = " running\n";
-    const unsigned before = hf_broker_logged(broker, ready);
     char *preload = NULL;
 
     if (hf_process_running(&broker->process))
@@ -119,7 +118,15 @@ bool hf_broker_try_start(struct hf_broker *broker)
                                                      .errors = broker->log_path,
                                                      .environment = HF_ARGS(preload)});
     free(preload);
+}
 
+bool hf_broker_try_start(struct hf_broker *broker)
+{
+    /* Logged once it listens and handles signals. */
+    static const char ready[] = " running\n";
+    const unsigned before = hf_broker_logged(broker, ready);
+
+    hf_broker_launch(broker);
     HF_WAIT_UNTIL(settled, HF_PATIENCE_MS,
                   !hf_process_running(&broker->process) ||
                       hf_broker_logged(broker, ready) > before);
@@ -142,7 +149,12 @@ bool hf_broker_stop(struct hf_broker *broker)
 {
     const bool was_running = hf_process_running(&broker->process);
 
-    if (hf_process_end(&broker->process, SIGTERM) == 0 && was_running)
+    /* It overlooks a signal that comes just as it enters its loop. */
+    for (int tries = 0; tries < STOP_TRIES && hf_process_running(&broker->process); tries++) {
+        hf_process_signal(&broker->process, SIGTERM);
+        HF_WAIT_UNTIL(ended, STOP_WAIT_MS, !hf_process_running(&broker->process));
+    }
+    if (hf_process_wait(&broker->process) == 0 && was_running)
         return true;
     hf_broker_print_log(broker);
     fprintf(stderr, "mosquitto ended with code %d\n", broker->process.exit_code);

@@ -43,6 +43,8 @@ void hf_broker_holdfast(struct hf_broker *broker, const char *format, ...) HF_PR
 /* Both return once it listens. If it ends first, one prints its log and exits, one says false. */
 void hf_broker_start(struct hf_broker *broker);
 bool hf_broker_try_start(struct hf_broker *broker);
+/* Returns at once. */
+void hf_broker_launch(struct hf_broker *broker);
 /* SIGTERM. True if it was running and exited with 0; otherwise prints the end of its log. */
 bool hf_broker_stop(struct hf_broker *broker);
 /* kill -9. */

@@ -122,9 +122,9 @@ struct hf_process hf_process_start(const char *const *argv, struct hf_process_op
 
 bool hf_process_running(struct hf_process *process)
 {
-    int status;
+    int status = SIGKILL; /* Stands if a power cut has reaped it. */
 
-    if (process->pid != 0 && waitpid(process->pid, &status, WNOHANG) == process->pid) {
+    if (process->pid != 0 && waitpid(process->pid, &status, WNOHANG) != 0) {
         children[find_child(process->pid)].pid = 0;
         process->pid = 0;
         process->exit_code = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);

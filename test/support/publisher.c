@@ -49,6 +49,11 @@ int64_t hf_payload_number(struct hf_bytes payload)
     return number;
 }
 
+bool hf_is_success(int code)
+{
+    return code >= 0 && code < MQTT_RC_UNSPECIFIED;
+}
+
 static void record(struct hf_publisher *publisher, uint64_t number, bool success)
 {
     publisher->answers[number] = success ? ANSWER_SUCCESS : ANSWER_FAILURE;
@@ -67,7 +72,7 @@ static void on_answer(struct mosquitto *handle, void *context, int mid, int code
 
     (void)handle;
     (void)properties;
-    record(publisher, publisher->number_of_mid[mid], code < MQTT_RC_UNSPECIFIED);
+    record(publisher, publisher->number_of_mid[mid], hf_is_success(code));
 }
 
 static void prepare(void *owner, struct mosquitto *handle)

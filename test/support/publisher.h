@@ -63,5 +63,6 @@ struct hf_publication {
 /* Sends one message of any kind on a connection of its own, once. Returns the acknowledgement's
  * reason code, HF_REJECTED if the broker turned the client down, or HF_UNANSWERED. */
 int hf_publish_once(struct hf_client_options client, struct hf_publication publication);
+bool hf_is_success(int code);
 
 #endif

@@ -99,7 +99,7 @@ static void on_connect(struct hf_server *server, struct hf_scanner *body)
 static void acknowledge(struct hf_server *server, uint8_t qos, uint16_t id, uint8_t code,
                         struct hf_bytes payload)
 {
-    if (code < MQTT_RC_UNSPECIFIED)
+    if (hf_is_success(code))
         hf_arrivals_add(&server->accepted, payload);
     if (qos > 0)
         send_ack(server, qos == 1 ? CMD_PUBACK : CMD_PUBREC, id, code);
