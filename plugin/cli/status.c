@@ -4,34 +4,7 @@
 #include <stdlib.h>
 
 #include "session.h"
-
-struct phrase {
-    char text[32];
-};
-
-struct unit {
-    double size;
-    const char *name;
-};
-
-static const struct unit byte_units[] = {
-    {1, "B"}, {0x1p10, "KiB"}, {0x1p20, "MiB"}, {0x1p30, "GiB"}, {0x1p40, "TiB"}, {0, NULL},
-};
-static const struct unit time_units[] = {
-    {1, "s"}, {60, "min"}, {3600, "hours"}, {86400, "days"}, {0, NULL},
-};
-
-static struct phrase in_units(double amount, const struct unit *units)
-{
-    const struct unit *unit = units;
-    struct phrase phrase;
-
-    while (unit[1].name != NULL && amount >= 2 * unit[1].size)
-        unit++;
-    snprintf(phrase.text, sizeof phrase.text, "%.*f %s", unit != units, amount / unit->size,
-             unit->name);
-    return phrase;
-}
+#include "units.h"
 
 static double number(const json_t *object, const char *key)
 {
@@ -51,13 +24,11 @@ static void print_text(const char *label, const json_t *text)
 
 static void print_journal(const char *dir, const json_t *journal)
 {
-    printf("journal %s\n  %-12s %s", dir, "size",
-           in_units(number(journal, "bytes"), byte_units).text);
+    printf("journal %s\n  %-12s %s", dir, "size", hf_phrase_bytes(number(journal, "bytes")).text);
     if (has_number(journal, "room_bytes"))
-        printf(", with room for %s more", in_units(number(journal, "room_bytes"), byte_units).text);
+        printf(", with room for %s more", hf_phrase_bytes(number(journal, "room_bytes")).text);
     if (has_number(journal, "room_hours"))
-        printf(" (%s at this rate)",
-               in_units(number(journal, "room_hours") * 3600, time_units).text);
+        printf(" (%s at this rate)", hf_phrase_duration(number(journal, "room_hours") * 3600).text);
     printf("\n  %-12s %.0f\n", "refused", number(journal, "refused"));
     print_text("refusing", json_object_get(journal, "error"));
 }
@@ -72,10 +43,9 @@ static void print_connection(const char *name, const json_t *connection)
         printf(" (%s)", protocol);
     printf("\n  %-12s %.0f", "queued", number(connection, "queued"));
     if (has_number(connection, "oldest_age_s"))
-        printf(", the oldest for %s",
-               in_units(number(connection, "oldest_age_s"), time_units).text);
+        printf(", the oldest for %s", hf_phrase_duration(number(connection, "oldest_age_s")).text);
     if (number(connection, "drain_s") > 0)
-        printf("; drained in %s", in_units(number(connection, "drain_s"), time_units).text);
+        printf("; drained in %s", hf_phrase_duration(number(connection, "drain_s")).text);
     printf("\n  %-12s %.0f accepted, %.0f delivered, %.0f parked, %.0f dropped\n", "in all",
            number(connection, "accepted"), number(connection, "delivered"),
            number(connection, "parked"), number(connection, "dropped"));

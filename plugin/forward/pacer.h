@@ -5,7 +5,7 @@
 
 #include <stdint.h>
 
-#include "bucket.h"
+#include "holdfast/bucket.h"
 
 struct hf_pacer {
     struct hf_bucket bucket;

@@ -1,6 +1,6 @@
 /* Holds spending to a rate. Spending is paid for afterwards, so one large item never sticks. */
-#ifndef HOLDFAST_FORWARD_BUCKET_H
-#define HOLDFAST_FORWARD_BUCKET_H
+#ifndef HOLDFAST_BUCKET_H
+#define HOLDFAST_BUCKET_H
 
 #include <stdint.h>
 

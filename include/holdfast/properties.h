@@ -1,0 +1,28 @@
+/* The MQTT 5 properties that travel end to end, as struct hf_message holds them. */
+#ifndef HOLDFAST_PROPERTIES_H
+#define HOLDFAST_PROPERTIES_H
+
+#include "holdfast/buffer.h"
+
+enum hf_property_id {
+    HF_PROPERTY_PAYLOAD_FORMAT = 0x01, /* number */
+    HF_PROPERTY_EXPIRY = 0x02,         /* number, in seconds */
+    HF_PROPERTY_CONTENT_TYPE = 0x03,   /* value, as are the next two */
+    HF_PROPERTY_RESPONSE_TOPIC = 0x08,
+    HF_PROPERTY_CORRELATION_DATA = 0x09,
+    HF_PROPERTY_USER = 0x26, /* name and value */
+};
+
+/* name and value are borrowed, and hold 65,535 bytes at most. */
+struct hf_property {
+    enum hf_property_id id;
+    uint32_t number;
+    struct hf_bytes name;
+    struct hf_bytes value;
+};
+
+/* False at the end, and with scanner->failed set at anything that is not one of these. */
+bool hf_property_next(struct hf_scanner *scanner, struct hf_property *property);
+void hf_property_put(struct hf_buffer *buffer, const struct hf_property *property);
+
+#endif
