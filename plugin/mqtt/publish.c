@@ -39,11 +39,19 @@ static size_t marks_before(const struct hf_buffer *marks, uint64_t offset)
     return count;
 }
 
+static void add_mark(struct hf_buffer *marks, const struct hf_mqtt_link *link, uint64_t token)
+{
+    const struct mark mark = {token, hf_mqtt_output_end(link)};
+
+    hf_buffer_put(marks, &mark, sizeof mark);
+}
+
 static void give_verdict(struct hf_mqtt_session *session, uint64_t token, enum hf_verdict verdict,
                          const char *reason)
 {
     if (token == session->link.bulky_token)
         session->link.bulky = false;
+    session->link.birth_refused = false;
     session->events.verdict(session->events.context, token, verdict, reason);
 }
 
@@ -57,10 +65,11 @@ bool hf_mqtt_session_can_publish(struct hf_mqtt_session *session, struct hf_mess
         return false;
     if (qos == 0)
         return true;
-    return link->qos1_count + session->qos2.active + mark_count(&link->unproven) <
-               link->limits.max_inflight &&
-           hf_mqtt_qos2_make_room(&session->qos2, message_id, HF_MIN(qos, link->limits.max_qos),
-                                  &link->out);
+    if (link->qos1_count + session->qos2.active + mark_count(&link->unproven) >=
+        link->limits.max_inflight)
+        return false;
+    return (qos == 2 && hf_mqtt_qos2_awaits(&session->qos2, message_id)) ||
+           hf_mqtt_qos2_make_room(&session->qos2, HF_MIN(qos, link->limits.max_qos), &link->out);
 }
 
 /* Fits the message to the server's limits, or says why it cannot be. */
@@ -131,6 +140,13 @@ static bool free_qos1_id(struct hf_mqtt_session *session, uint16_t id, uint64_t 
     return false;
 }
 
+static void refuse(struct hf_mqtt_link *link, uint64_t token, enum hf_verdict verdict)
+{
+    link->refused = true;
+    link->refused_token = token;
+    link->refused_verdict = verdict;
+}
+
 void hf_mqtt_session_publish(struct hf_mqtt_session *session, uint64_t token,
                              struct hf_message_id message_id, const struct hf_message *message,
                              uint8_t qos)
@@ -139,8 +155,15 @@ void hf_mqtt_session_publish(struct hf_mqtt_session *session, uint64_t token,
     struct hf_mqtt_publish publish;
 
     if (!fit(&link->limits, message, qos, &publish, &link->refusal)) {
-        link->refused = qos > 0;
-        link->refused_token = token;
+        if (qos > 0)
+            refuse(link, token, HF_VERDICT_NEVER);
+        return;
+    }
+    /* Only a message that shares its message_id with another can have been let in without room. */
+    if (publish.message.qos == 2 && !hf_mqtt_qos2_is_open(&session->qos2, token) &&
+        !hf_mqtt_qos2_make_room(&session->qos2, 2, &link->out)) {
+        hf_error_set(&link->refusal, "no packet id is free for QoS 2");
+        refuse(link, token, HF_VERDICT_LATER);
         return;
     }
     if (publish.message.qos == 1)
@@ -155,10 +178,9 @@ void hf_mqtt_session_publish(struct hf_mqtt_session *session, uint64_t token,
     if (qos == 0)
         return;
 
-    const struct mark mark = {token, hf_mqtt_output_end(link)};
-    hf_buffer_put(&link->leaving, &mark, sizeof mark);
+    add_mark(&link->leaving, link, token);
     if (publish.message.qos == 0)
-        hf_buffer_put(&link->unproven, &mark, sizeof mark);
+        add_mark(&link->unproven, link, token);
     if (hf_message_size(message) >= BULKY_SIZE) {
         link->bulky = true;
         link->bulky_token = token;
@@ -180,15 +202,31 @@ uint16_t hf_mqtt_publish_own(struct hf_mqtt_session *session, const struct hf_me
     return publish.id;
 }
 
+/* Returns whether the answer ends the exchange of *token. */
+static bool answer_qos2(struct hf_mqtt_session *session, unsigned type, struct hf_mqtt_reply *reply,
+                        uint64_t *token)
+{
+    struct hf_mqtt_link *link = &session->link;
+    const enum hf_mqtt_qos2_news news = hf_mqtt_qos2_answer(&session->qos2, type, reply, token);
+
+    link->pings_while_clearing = 0;
+    if (news == HF_QOS2_RECEIVED) {
+        hf_mqtt_put_pubrel(&link->out, reply->id);
+        add_mark(&link->leaving, link, *token);
+    }
+    return news == HF_QOS2_ENDED;
+}
+
 void hf_mqtt_publish_answered(struct hf_mqtt_session *session, unsigned type,
                               struct hf_mqtt_reply *reply)
 {
     struct hf_mqtt_link *link = &session->link;
     uint64_t token = 0;
 
-    if (type == HF_MQTT_PUBACK
-            ? !free_qos1_id(session, reply->id, &token)
-            : !hf_mqtt_qos2_answer(&session->qos2, type, reply, &link->out, &token))
+    if (type == HF_MQTT_PUBACK && link->birth_id != 0 && reply->id == link->birth_id)
+        link->birth_refused = hf_mqtt_verdict(reply->code) != HF_VERDICT_OK;
+    if (type == HF_MQTT_PUBACK ? !free_qos1_id(session, reply->id, &token)
+                               : !answer_qos2(session, type, reply, &token))
         return;
 
     const enum hf_verdict verdict = hf_mqtt_verdict(reply->code);
@@ -240,5 +278,5 @@ void hf_mqtt_publish_report_refusal(struct hf_mqtt_session *session)
         return;
     link->refused = false;
     hf_mqtt_qos2_forget(&session->qos2, link->refused_token);
-    give_verdict(session, link->refused_token, HF_VERDICT_NEVER, link->refusal.text);
+    give_verdict(session, link->refused_token, link->refused_verdict, link->refusal.text);
 }

@@ -36,18 +36,26 @@ void hf_mqtt_qos2_begin_link(struct hf_mqtt_qos2 *qos2, const struct hf_mqtt_lim
                          : MQTT3_MAX_OPEN;
 }
 
-/* The two searches return HF_MQTT_QOS2_IDS for none. */
-static unsigned find_message(const struct hf_mqtt_qos2 *qos2, struct hf_message_id id)
+bool hf_mqtt_qos2_awaits(const struct hf_mqtt_qos2 *qos2, struct hf_message_id message_id)
 {
-    unsigned i = 0;
-
-    for (; i < HF_MQTT_QOS2_IDS; i++) {
+    for (unsigned i = 0; i < HF_MQTT_QOS2_IDS && qos2->open > qos2->active; i++) {
         const struct hf_mqtt_exchange *exchange = &qos2->exchanges[i];
-        if (is_open(exchange) && exchange->message_id.serial == id.serial &&
-            exchange->message_id.origin == id.origin)
-            break;
+        if (is_open(exchange) && !exchange->active &&
+            exchange->message_id.serial == message_id.serial &&
+            exchange->message_id.origin == message_id.origin)
+            return true;
     }
-    return i;
+    return false;
+}
+
+/* The two searches return HF_MQTT_QOS2_IDS for none. */
+static unsigned find_token(const struct hf_mqtt_qos2 *qos2, uint64_t token)
+{
+    for (unsigned i = 0; i < HF_MQTT_QOS2_IDS && qos2->open > 0; i++) {
+        if (is_open(&qos2->exchanges[i]) && qos2->exchanges[i].token == token)
+            return i;
+    }
+    return HF_MQTT_QOS2_IDS;
 }
 
 static unsigned find_state(const struct hf_mqtt_qos2 *qos2, unsigned from,
@@ -56,6 +64,11 @@ static unsigned find_state(const struct hf_mqtt_qos2 *qos2, unsigned from,
     while (from < HF_MQTT_QOS2_IDS && qos2->exchanges[from].state != state)
         from++;
     return from;
+}
+
+bool hf_mqtt_qos2_is_open(const struct hf_mqtt_qos2 *qos2, uint64_t token)
+{
+    return find_token(qos2, token) < HF_MQTT_QOS2_IDS;
 }
 
 bool hf_mqtt_qos2_is_clearing(const struct hf_mqtt_qos2 *qos2)
@@ -80,11 +93,8 @@ static void give_one_up(struct hf_mqtt_qos2 *qos2, struct hf_buffer *out)
     clear(qos2, index, out);
 }
 
-bool hf_mqtt_qos2_make_room(struct hf_mqtt_qos2 *qos2, struct hf_message_id message_id, uint8_t qos,
-                            struct hf_buffer *out)
+bool hf_mqtt_qos2_make_room(struct hf_mqtt_qos2 *qos2, uint8_t qos, struct hf_buffer *out)
 {
-    if (qos == 2 && find_message(qos2, message_id) < HF_MQTT_QOS2_IDS)
-        return true;
     if (qos2->open >= qos2->max_open) {
         if (qos2->active == 0)
             give_one_up(qos2, out);
@@ -107,7 +117,7 @@ bool hf_mqtt_qos2_make_room(struct hf_mqtt_qos2 *qos2, struct hf_message_id mess
 bool hf_mqtt_qos2_start(struct hf_mqtt_qos2 *qos2, uint64_t token, struct hf_message_id message_id,
                         struct hf_mqtt_publish *publish)
 {
-    unsigned index = find_message(qos2, message_id);
+    unsigned index = find_token(qos2, token);
 
     publish->dup = index < HF_MQTT_QOS2_IDS;
     if (!publish->dup) {
@@ -129,39 +139,38 @@ bool hf_mqtt_qos2_start(struct hf_mqtt_qos2 *qos2, uint64_t token, struct hf_mes
     return exchange->state == HF_QOS2_PUBLISHED;
 }
 
-bool hf_mqtt_qos2_answer(struct hf_mqtt_qos2 *qos2, unsigned type, struct hf_mqtt_reply *reply,
-                         struct hf_buffer *out, uint64_t *token)
+enum hf_mqtt_qos2_news hf_mqtt_qos2_answer(struct hf_mqtt_qos2 *qos2, unsigned type,
+                                           struct hf_mqtt_reply *reply, uint64_t *token)
 {
     if (reply->id == 0 || reply->id > HF_MQTT_QOS2_IDS)
-        return false;
+        return HF_QOS2_NO_NEWS;
     struct hf_mqtt_exchange *exchange = &qos2->exchanges[reply->id - 1];
     const bool received = type == HF_MQTT_PUBREC;
 
     if (!received && exchange->state == HF_QOS2_CLEARING)
         close_as(qos2, exchange, HF_QOS2_FREE);
     if (!exchange->active || exchange->state != (received ? HF_QOS2_PUBLISHED : HF_QOS2_RELEASED))
-        return false;
+        return HF_QOS2_NO_NEWS;
 
+    *token = exchange->token;
     /* In answer to a repeat, these say that the first one arrived. */
     if (exchange->repeated && reply->code == (received ? HF_MQTT_ID_IN_USE : HF_MQTT_ID_NOT_FOUND))
         reply->code = 0;
     if (received && hf_mqtt_verdict(reply->code) == HF_VERDICT_OK) {
         exchange->state = HF_QOS2_RELEASED;
         exchange->repeated = false;
-        hf_mqtt_put_pubrel(out, reply->id);
-        return false;
+        return HF_QOS2_RECEIVED;
     }
     /* A server that refuses a repeat may still hold the first. */
     const bool held = received && (exchange->repeated || reply->code == HF_MQTT_ID_IN_USE);
-    *token = exchange->token;
     close_as(qos2, exchange, held ? HF_QOS2_UNKNOWN : HF_QOS2_FREE);
-    return true;
+    return HF_QOS2_ENDED;
 }
 
 void hf_mqtt_qos2_forget(struct hf_mqtt_qos2 *qos2, uint64_t token)
 {
-    for (unsigned i = 0; i < HF_MQTT_QOS2_IDS && qos2->open > 0; i++) {
-        if (is_open(&qos2->exchanges[i]) && qos2->exchanges[i].token == token)
-            close_as(qos2, &qos2->exchanges[i], HF_QOS2_UNKNOWN);
-    }
+    const unsigned index = find_token(qos2, token);
+
+    if (index < HF_MQTT_QOS2_IDS)
+        close_as(qos2, &qos2->exchanges[index], HF_QOS2_UNKNOWN);
 }

@@ -39,20 +39,28 @@ struct hf_mqtt_qos2 {
 void hf_mqtt_qos2_begin_link(struct hf_mqtt_qos2 *qos2, const struct hf_mqtt_limits *limits,
                              bool session_present);
 
-/* Whether the open exchanges leave room for this message, of QoS 1 or 2. If they do not, answers
- * that will make room are due, perhaps to packets that this call put in out. */
-bool hf_mqtt_qos2_make_room(struct hf_mqtt_qos2 *qos2, struct hf_message_id message_id, uint8_t qos,
-                            struct hf_buffer *out);
+/* Whether an earlier link left an exchange open for this message, so that it needs no room. */
+bool hf_mqtt_qos2_awaits(const struct hf_mqtt_qos2 *qos2, struct hf_message_id message_id);
+bool hf_mqtt_qos2_is_open(const struct hf_mqtt_qos2 *qos2, uint64_t token);
+
+/* Whether the open exchanges leave room for a new message of this QoS. If they do not, answers that
+ * will make room are due, perhaps to packets that this call put in out. */
+bool hf_mqtt_qos2_make_room(struct hf_mqtt_qos2 *qos2, uint8_t qos, struct hf_buffer *out);
 
 /* Opens or resumes an exchange, and fills in publish's id and dup. Returns false if the server has
  * the message already, so that a PUBREL is due in place of the PUBLISH. */
 bool hf_mqtt_qos2_start(struct hf_mqtt_qos2 *qos2, uint64_t token, struct hf_message_id message_id,
                         struct hf_mqtt_publish *publish);
 
-/* Takes a PUBREC or PUBCOMP. Returns true if it ends the exchange of *token, with reply->code set
- * to the outcome. */
-bool hf_mqtt_qos2_answer(struct hf_mqtt_qos2 *qos2, unsigned type, struct hf_mqtt_reply *reply,
-                         struct hf_buffer *out, uint64_t *token);
+enum hf_mqtt_qos2_news {
+    HF_QOS2_NO_NEWS,
+    HF_QOS2_RECEIVED, /* A PUBREL is due. */
+    HF_QOS2_ENDED,    /* reply->code is set to the outcome. */
+};
+
+/* Takes a PUBREC or PUBCOMP, and sets *token if there is news of one. */
+enum hf_mqtt_qos2_news hf_mqtt_qos2_answer(struct hf_mqtt_qos2 *qos2, unsigned type,
+                                           struct hf_mqtt_reply *reply, uint64_t *token);
 
 /* Whether any id is being cleared. */
 bool hf_mqtt_qos2_is_clearing(const struct hf_mqtt_qos2 *qos2);

@@ -112,7 +112,7 @@ static void on_connack(struct hf_mqtt_session *session, const struct hf_mqtt_rep
         limits->max_qos = 1;
     if (session->shuns_aliases)
         limits->max_alias = 0;
-    if (limits->keepalive_s == 0)
+    if (limits->keepalive_s == 0 || limits->keepalive_s > own_keepalive_s(session))
         limits->keepalive_s = own_keepalive_s(session);
     if (reply->clientid.size > 0 && session->offer.clientid[0] == '\0') {
         free(session->assigned_clientid);
@@ -126,9 +126,25 @@ static void on_connack(struct hf_mqtt_session *session, const struct hf_mqtt_rep
                                                              : reply->session_present;
     hf_mqtt_qos2_begin_link(&session->qos2, limits, resumed);
     link->state = HF_MQTT_UP;
-    link->birth_id =
-        hf_mqtt_publish_own(session, &session->options.birth, session->options.birth.qos);
+    if (!session->skips_birth)
+        link->birth_id =
+            hf_mqtt_publish_own(session, &session->options.birth, session->options.birth.qos);
+    session->skips_birth = false;
     session->events.up(session->events.context, limits);
+}
+
+/* The server has ended the link, and link.cause says how. Some do so after any refusal, and a birth
+ * message that they forbid would then end every link before its first message. */
+static void suspect_birth(struct hf_mqtt_session *session)
+{
+    struct hf_mqtt_link *link = &session->link;
+
+    if (link->blame != HF_BLAME_MAYBE || (!link->birth_refused && link->birth_id == 0))
+        return;
+    session->skips_birth = link->birth_refused;
+    fail(link, link->birth_refused ? HF_BLAME_NONE : HF_BLAME_MAYBE,
+         "%s; it did not accept %.*s, so allow that topic or set notifications false",
+         link->cause.text, HF_BYTES_ARG(session->options.birth.topic));
 }
 
 static void on_disconnect(struct hf_mqtt_session *session, const struct hf_mqtt_reply *reply)
@@ -143,6 +159,7 @@ static void on_disconnect(struct hf_mqtt_session *session, const struct hf_mqtt_
     }
     hf_mqtt_explain(&link->cause, "the server ended the connection", reply);
     link->state = HF_MQTT_FAILED;
+    suspect_birth(session);
 }
 
 static void on_pingresp(struct hf_mqtt_session *session)
@@ -153,10 +170,11 @@ static void on_pingresp(struct hf_mqtt_session *session)
         return;
     hf_mqtt_publish_proven(session, link->ping_end);
     link->ping_end = 0;
-    if (link->ping_follows_clearing && hf_mqtt_qos2_is_clearing(&session->qos2))
-        fail(link, HF_BLAME_NONE,
-             "the server does not answer QoS 2; give the topic lines QoS 1, and cleansession true "
-             "until the backlog has gone");
+    /* The first PINGRESP may merely have overtaken them. */
+    if (hf_mqtt_qos2_is_clearing(&session->qos2) && ++link->pings_while_clearing > 1) {
+        session->shuns_qos2 = true;
+        fail(link, HF_BLAME_NONE, "the server does not answer QoS 2, so QoS 1 will be used");
+    }
 }
 
 static void fail_garbled(struct hf_mqtt_session *session, unsigned type)
@@ -261,12 +279,9 @@ void hf_mqtt_session_lost(struct hf_mqtt_session *session, bool by_server, const
              session->offer.protocol == HF_PROTOCOL_V5
                  ? "if it wants TLS, set bridge_cafile, and " VERSION_HINT
                  : "check bridge_cafile, bridge_protocol_version and notifications");
-    else if (link->birth_id != 0)
-        fail(link, HF_BLAME_MAYBE,
-             "%s without acknowledging %.*s; if it forbids that topic, set notifications false",
-             cause, HF_BYTES_ARG(session->options.birth.topic));
     else
         fail(link, HF_BLAME_MAYBE, "%s", cause);
+    suspect_birth(session);
 }
 
 struct hf_bytes hf_mqtt_session_output(const struct hf_mqtt_session *session)
@@ -359,7 +374,6 @@ static void on_timer(struct hf_mqtt_session *session, int64_t now_ms)
     } else if (link->ping_end == 0) {
         hf_mqtt_put_empty(&link->out, HF_MQTT_PINGREQ);
         link->ping_end = hf_mqtt_output_end(link);
-        link->ping_follows_clearing = hf_mqtt_qos2_is_clearing(&session->qos2);
         link->waiting_ms = now_ms;
     } else {
         if (ping_may_be_held_up(link) && session->bulky_doublings < MAX_BULKY_DOUBLINGS)

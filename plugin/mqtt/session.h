@@ -37,19 +37,21 @@ struct hf_mqtt_link {
     int64_t wrote_ms;
     int64_t waiting_ms; /* The last sign that the answer to CONNECT or PINGREQ may yet come. */
     uint64_t ping_end;  /* The offset after the unanswered PINGREQ, or 0. */
-    bool ping_follows_clearing;
+    unsigned pings_while_clearing; /* Answered, while the PUBRELs that clear ids were not. */
 
     struct hf_mqtt_aliases aliases;
     bool qos1_used[HF_MQTT_QOS1_IDS];
     unsigned qos1_count;
     unsigned qos1_next;
     uint16_t birth_id;         /* While the birth message is unanswered. */
+    bool birth_refused;        /* And nothing has been answered since. */
     struct hf_buffer leaving;  /* Marks of the publishes that have not left. */
     struct hf_buffer unproven; /* Marks of those that only a PINGRESP can vouch for. */
     bool bulky;                /* A large publish is unanswered: */
     uint64_t bulky_token;
     bool refused; /* One that cannot be sent awaits its verdict: */
     uint64_t refused_token;
+    enum hf_verdict refused_verdict;
     struct hf_error refusal;
 };
 
@@ -58,10 +60,11 @@ struct hf_mqtt_session {
     struct hf_mqtt_options offer; /* What this attempt asks for. */
     struct hf_mqtt_events events;
     char *assigned_clientid;
-    /* What the server has hung up over, though its CONNACK allowed it. */
+    /* What the server has shown that it cannot take, though its CONNACK allowed it. */
     bool shuns_retain;
     bool shuns_qos2;
     bool shuns_aliases;
+    bool skips_birth;         /* On the next link. */
     unsigned bulky_doublings; /* Of the wait for a PINGRESP behind a large publish. */
     struct hf_mqtt_qos2 qos2;
     uint64_t qos1_tokens[HF_MQTT_QOS1_IDS];
