@@ -45,7 +45,6 @@ struct direction {
 };
 
 struct link {
-    struct link *prev;
     struct link *next;
     struct direction directions[2];
     struct hf_relay_shape shape;
@@ -78,7 +77,7 @@ static void close_link(struct hf_relay *relay, struct link *link)
         if (link->directions[way].source >= 0)
             close(link->directions[way].source);
     }
-    DL_DELETE(relay->links, link);
+    LL_DELETE(relay->links, link);
     relay->link_count--;
     free(link);
 }
@@ -109,7 +108,7 @@ static void accept_link(struct hf_relay *relay)
         setsockopt(fd, SOL_SOCKET, SO_RCVBUF, &(int){DEFAULT_BUFFER}, sizeof(int));
     link->directions[UP].source = fd;
     link->directions[DOWN].source = link->silent ? -1 : hf_port_connect(relay->target_port);
-    DL_APPEND(relay->links, link);
+    LL_APPEND(relay->links, link);
     relay->link_count++;
     relay->tally.connections++;
     if (!link->silent && link->directions[DOWN].source < 0)
@@ -224,7 +223,7 @@ static void apply_mode(struct hf_relay *relay)
     struct link *link;
     struct link *next;
 
-    DL_FOREACH_SAFE (relay->links, link, next) {
+    LL_FOREACH_SAFE (relay->links, link, next) {
         link->silent |= relay->mode == HF_RELAY_SILENT;
         if (relay->mode == HF_RELAY_CUT)
             close_link(relay, link);
@@ -249,7 +248,7 @@ static void turn(struct hf_relay *relay)
     struct link *link;
     struct link *next;
 
-    DL_FOREACH_SAFE (relay->links, link, next) {
+    LL_FOREACH_SAFE (relay->links, link, next) {
         if (link->silent)
             continue;
         take(link, UP, now_ms);
