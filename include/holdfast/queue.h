@@ -21,6 +21,7 @@ enum hf_fate {
     HF_FATE_TRANSFERRED,  /* It lives on in another queue. */
     HF_FATE_JOURNAL_FULL, /* journal_full drop_oldest. */
     HF_FATE_DAMAGED,      /* The disk no longer had it. */
+    HF_FATE_PURGED,       /* holdfast purge. */
     HF_FATE_COUNT
 };
 
