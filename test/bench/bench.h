@@ -1,0 +1,11 @@
+/* The benchmarks. To add one, write a function that measures (rounds.h) and prints its rows
+ * (table.h), declare it here, and give it a line in main.c. */
+#ifndef HOLDFAST_BENCH_H
+#define HOLDFAST_BENCH_H
+
+void hf_bench_intake(void);
+void hf_bench_backlog(void);
+void hf_bench_backlog_large(void);
+void hf_bench_replay(void);
+
+#endif
