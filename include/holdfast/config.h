@@ -58,18 +58,42 @@ struct hf_tls_config {
     char *cafile;
     char *capath;
     char *certfile;
-    char *keyfile;
+    char *keyfile;     /* Set if certfile is. */
+    bool use_os_certs; /* Trust the system's authorities too. */
+    bool insecure;     /* Skip the check of the host name, but not that of the chain. */
+    bool require_ocsp;
+    bool require_v13; /* Otherwise the least version is TLS 1.2. */
+    char *alpn;       /* One protocol's name, of at most 255 bytes. */
+    char *ciphers;    /* For TLS 1.2. */
+    char *ciphers_v13;
+    char *psk_identity; /* Set if psk is, and then none of the certificate fields is. */
+    uint8_t *psk;
+    size_t psk_size;
+};
+
+static inline bool hf_tls_is_on(const struct hf_tls_config *tls)
+{
+    return tls->cafile != NULL || tls->capath != NULL || tls->use_os_certs || tls->psk != NULL;
+}
+
+/* 0 leaves a setting to the system. The three of keepalive are set together. */
+struct hf_tcp_config {
+    char *bind_address; /* A number or a name, without a port. */
+    uint32_t keepalive_idle_s;
+    uint32_t keepalive_interval_s;
+    uint32_t keepalive_count;
+    uint32_t user_timeout_ms;
 };
 
 struct hf_connection_config {
-    char *name; /* Valid as one level of a topic. */
+    char *name; /* Valid as one level of a topic, and never starts with '$'. */
     struct hf_address *addresses;
     size_t address_count;
     struct hf_topic_config *topics;
     size_t topic_count;
     char *clientid;
     char *username;
-    char *password;
+    char *password; /* Can be set without a username, which only MQTT 5 can send. */
     uint16_t keepalive_s;
     int64_t restart_min_ms; /* Equal to restart_max_ms for a constant wait. */
     int64_t restart_max_ms;
@@ -84,6 +108,18 @@ struct hf_connection_config {
     enum hf_start_type start_type;
     uint32_t threshold; /* For HF_START_LAZY, as is idle_timeout_ms. */
     int64_t idle_timeout_ms;
+    bool round_robin;          /* Otherwise the first address is the one to come back to. */
+    int64_t restart_stable_ms; /* The wait starts over only after a link has lasted this long. */
+    struct hf_tcp_config tcp;
+    bool try_private;
+    bool attempt_unsubscribe;
+    bool outgoing_retain;
+    uint32_t max_packet_size;  /* Of what is sent. 0 leaves it to the server. */
+    uint32_t max_topic_alias;  /* Of what is received, as is the next. Both fit 16 bits. */
+    uint32_t receive_maximum;  /* 0 unless given. */
+    uint32_t session_expiry_s; /* Unless given: 0 with cleansession, else UINT32_MAX, for never. */
+    char *local_username;      /* As written in the block; those of hf_config are the ones to use. */
+    char *local_password;
 
     uint64_t max_size;  /* 0 means no cap, here and in the next two. */
     uint64_t bandwidth; /* Bits a second. */
@@ -111,10 +147,14 @@ struct hf_config {
     bool journal_drop_oldest;
     bool watch;
     struct hf_address local_address; /* host is NULL unless given. */
-    char *local_username;
+    char *local_username; /* Those outside any block, or else of the first block that has one. */
     char *local_password;
     struct hf_connection_config *connections;
     size_t connection_count;
+    /* Sentences for the log, with file and line: what was accepted but has no effect, or not the
+     * one that it seems to have. */
+    char **remarks;
+    size_t remark_count;
 };
 
 /* One plugin_opt_NAME VALUE line, as the broker hands it over. */
