@@ -1,4 +1,4 @@
-/* Links that break or crawl cost time, but never a message, and never park one. */
+/* Links that break cost time, but never a message, and never park one. */
 #include "support/site.h"
 
 static const struct {
@@ -48,19 +48,6 @@ START_TEST(cuts_keep_the_order)
 }
 END_TEST
 
-/* It takes 8 s to cross, against a timeout of 5 s that runs from the last byte sent. */
-START_TEST(a_message_that_is_slow_to_cross_is_not_timed_out)
-{
-    hf_site_start((struct hf_site_plan){.connection = "keepalive_interval 5",
-                                        .script = &(struct hf_server_script){0},
-                                        .shape = {.bits_per_s = 500000},
-                                        .publisher = {.noise = 500000}});
-    hf_site_publish(1);
-    hf_assert_all_arrive();
-    ck_assert_uint_eq(hf_relay_tally(site.link).connections, 1);
-}
-END_TEST
-
 START_TEST(attempts_to_connect_back_off)
 {
     hf_site_start(
@@ -81,11 +68,10 @@ Suite *hf_test_suite(void)
 {
     Suite *suite = suite_create("bad links");
     TCase *flaky = hf_site_case(suite, "flaky");
-    TCase *slow = hf_site_case(suite, "slow");
+    TCase *backoff = hf_site_case(suite, "backoff");
 
     hf_add_table_test(flaky, a_flaky_link_parks_nothing, flaky_links);
     tcase_add_test(flaky, cuts_keep_the_order);
-    tcase_add_test(slow, a_message_that_is_slow_to_cross_is_not_timed_out);
-    tcase_add_test(slow, attempts_to_connect_back_off);
+    tcase_add_test(backoff, attempts_to_connect_back_off);
     return suite;
 }

@@ -58,9 +58,9 @@ START_TEST(at_the_cap_it_refuses_then_drains_and_resumes)
         .publisher = {.client = {.v311 = old_publishers[_i]}, .noise = NOISE}});
     hf_publisher_send(site.publisher, HF_ENDLESS);
     hf_await(is_within_cap() && published().connections > 3);
+    hf_await(hf_site_report().full);
     publish_until_refused();
     ck_assert_uint_ge(published().acknowledged * NOISE, CAP / 3);
-    hf_await(hf_site_report().full);
     hf_assert_logged("full");
 
     hf_relay_set(site.link, HF_RELAY_OPEN);

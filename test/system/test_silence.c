@@ -29,6 +29,19 @@ START_TEST(what_went_into_a_silent_link_is_sent_again)
 }
 END_TEST
 
+/* It takes 8 s to cross, against a timeout of 5 s that runs from the last byte sent. */
+START_TEST(a_message_that_is_slow_to_cross_is_not_timed_out)
+{
+    hf_site_start((struct hf_site_plan){.connection = "keepalive_interval 5",
+                                        .script = &(struct hf_server_script){0},
+                                        .shape = {.bits_per_s = 500000},
+                                        .publisher = {.noise = 500000}});
+    hf_site_publish(1);
+    hf_assert_all_arrive();
+    ck_assert_uint_eq(hf_relay_tally(site.link).connections, 1);
+}
+END_TEST
+
 static _Atomic int64_t tried_ms[3];
 
 static struct hf_server_reply ignore_one_twice(void *context,
@@ -67,6 +80,7 @@ Suite *hf_test_suite(void)
 
     tcase_add_test(link, an_idle_link_that_goes_silent_is_noticed);
     tcase_add_test(link, what_went_into_a_silent_link_is_sent_again);
+    tcase_add_test(link, a_message_that_is_slow_to_cross_is_not_timed_out);
     tcase_add_test(server, a_missing_acknowledgement_is_timed_out_with_backoff);
     return suite;
 }
