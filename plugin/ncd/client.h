@@ -1,0 +1,14 @@
+/* A libmosquitto client, set up from the command line. */
+#ifndef HOLDFAST_NCD_CLIENT_H
+#define HOLDFAST_NCD_CLIENT_H
+
+#include <mosquitto.h>
+
+#include "options.h"
+
+/* Makes one with credentials, TLS and the will, not yet connected. context goes to its callbacks.
+ */
+enum hf_status hf_ncd_client_new(const struct hf_ncd_settings *settings, int protocol,
+                                 void *context, struct mosquitto **out, struct hf_error *err);
+
+#endif
