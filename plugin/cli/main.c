@@ -1,60 +1,223 @@
 /* The holdfast command. */
+#include <errno.h>
 #include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "check.h"
+#include "handling.h"
 #include "holdfast/config.h"
+#include "holdfast/version.h"
+#include "serve.h"
 #include "status.h"
+#include "terminal.h"
+#include "top.h"
 
-#define EXIT_USAGE 2
+#define TAKES(flag) (1U << HF_FLAG_##flag)
+#define ALL_TAKE (TAKES(DIR) | TAKES(HELP) | TAKES(VERSION))
 
-static const char usage[] =
-    "usage: holdfast [-d JOURNAL_DIR] COMMAND\n"
-    "\n"
-    "  status [--json]   each connection's state and backlog, and the journal's room\n"
-    "  check FILE        validate a holdfast.conf, or a mosquitto.conf with its includes\n"
-    "\n"
-    "JOURNAL_DIR is " HF_DEFAULT_JOURNAL_DIR " unless given.\n";
+/* Each needs a letter of its own, but only those in SHORT_OPTIONS can be typed. */
+#define SHORT_OPTIONS "-d:hVt:y"
+static const struct option options[HF_FLAG_COUNT + 1] = {
+    [HF_FLAG_DIR] = {"dir", required_argument, NULL, 'd'},
+    [HF_FLAG_HELP] = {"help", no_argument, NULL, 'h'},
+    [HF_FLAG_VERSION] = {"version", no_argument, NULL, 'V'},
+    [HF_FLAG_JSON] = {"json", no_argument, NULL, 'j'},
+    [HF_FLAG_LISTEN] = {"listen", required_argument, NULL, 'l'},
+    [HF_FLAG_PARKED] = {"parked", no_argument, NULL, 'p'},
+    [HF_FLAG_CSV] = {"csv", no_argument, NULL, 'c'},
+    [HF_FLAG_TOPIC] = {"topic", required_argument, NULL, 't'},
+    [HF_FLAG_SINCE] = {"since", required_argument, NULL, 's'},
+    [HF_FLAG_UNTIL] = {"until", required_argument, NULL, 'u'},
+    [HF_FLAG_FROM_LINE] = {"from-line", required_argument, NULL, 'f'},
+    [HF_FLAG_YES] = {"yes", no_argument, NULL, 'y'},
+};
 
-static int misuse(const char *cause)
+static int run_status(const struct hf_arguments *arguments)
 {
-    if (cause != NULL)
-        fprintf(stderr, "holdfast: %s\n", cause);
-    fputs(usage, stderr);
-    return EXIT_USAGE;
+    return hf_cli_status(arguments->dir, arguments->flags[HF_FLAG_JSON] != NULL);
+}
+
+static int run_top(const struct hf_arguments *arguments)
+{
+    return hf_cli_top(arguments->dir);
+}
+
+static int run_serve(const struct hf_arguments *arguments)
+{
+    return hf_cli_serve(arguments->dir, arguments->flags[HF_FLAG_LISTEN]);
+}
+
+static int run_check(const struct hf_arguments *arguments)
+{
+    return hf_cli_check(arguments->operands[0]);
+}
+
+static const struct command {
+    const char *name;
+    int (*run)(const struct hf_arguments *arguments);
+    const char *operands;
+    size_t least;
+    size_t most;
+    unsigned flags;
+    const char *summary;
+    const char *details;
+} commands[] = {
+    {"status", run_status, "", 0, 0, TAKES(JSON),
+     "Show each connection's state and backlog, and the journal's room",
+     "  --json   the same figures and more, for programs\n"},
+    {"top", run_top, "", 0, 0, 0, "Watch rates and backlogs live", "Press q to leave.\n"},
+    {"serve", run_serve, "", 0, 0, TAKES(LISTEN),
+     "Serve a read-only status page and Prometheus metrics",
+     "  --listen ADDRESS:PORT   127.0.0.1:9883 unless given\n"},
+    {"check", run_check, "FILE", 1, 1, 0,
+     "Validate a holdfast.conf, or a mosquitto.conf with its includes",
+     "Exits with 0 if the broker would start with it, and otherwise with 1.\n"},
+    {"export", hf_cli_export, "CONNECTION", 1, 1,
+     TAKES(PARKED) | TAKES(CSV) | TAKES(TOPIC) | TAKES(SINCE) | TAKES(UNTIL),
+     "Copy queued messages to standard output, as JSON lines",
+     "  --parked          the parked messages instead\n"
+     "  --csv             for a spreadsheet, which import does not read\n"
+     "  --topic PATTERN   only these upstream topics; + and # are wildcards\n"
+     "  --since TIME      only those accepted then or later\n"
+     "  --until TIME      only those accepted then or earlier; a day counts whole\n"
+     "\n"
+     "TIME is like 2027-01-31, \"2027-01-31 14:30\", yesterday or \"2h ago\", and is\n"
+     "local unless it has a zone.\n"},
+    {"import", hf_cli_import, "CONNECTION [FILE]", 1, 2, TAKES(TOPIC) | TAKES(FROM_LINE),
+     "Add the messages that export wrote, from a file or standard input",
+     "  --topic TOPIC   each line is a bare JSON payload, to go upstream on TOPIC\n"
+     "  --from-line N   resume an import that has stopped\n"
+     "\n"
+     "Bad lines are reported by number and left out; the others go in.\n"},
+    {"requeue", hf_cli_requeue, "CONNECTION", 1, 1, 0, "Try the parked messages again",
+     "They join the end of the queue.\n"},
+    {"purge", hf_cli_purge, "CONNECTION", 1, 1, TAKES(PARKED) | TAKES(YES),
+     "Delete queued messages, which count as dropped",
+     "  --parked   the parked messages instead\n"
+     "  --yes      do it; without this it only says how many there are\n"},
+    {"move", hf_cli_move, "FROM TO", 2, 2, 0,
+     "Hand queued and parked messages to another connection",
+     "They keep their upstream topics. FROM need no longer be configured.\n"},
+    {"pause", hf_cli_pause, "CONNECTION", 1, 1, 0, "Hold forwarding, across restarts too",
+     "Messages are still accepted and journaled.\n"},
+    {"resume", hf_cli_resume, "CONNECTION", 1, 1, 0, "End a pause",
+     "The backlog drains at replay_rate.\n"},
+};
+
+static void print_help(FILE *out, const struct command *command)
+{
+    if (command != NULL) {
+        fprintf(out, "usage: holdfast [-d JOURNAL_DIR] %s%s%s%s\n\n%s.\n\n%s", command->name,
+                command->most > 0 ? " " : "", command->operands,
+                command->flags != 0 ? " [OPTION...]" : "", command->summary, command->details);
+        return;
+    }
+    fputs("usage: holdfast [-d JOURNAL_DIR] COMMAND ...\n\n", out);
+    for (size_t i = 0; i < HF_COUNT(commands); i++)
+        fprintf(out, "  %-9s %s\n", commands[i].name, commands[i].summary);
+    fputs("\nJOURNAL_DIR is " HF_DEFAULT_JOURNAL_DIR " unless given.\n"
+          "`holdfast COMMAND --help` says more, and `holdfast --version` gives the release.\n",
+          out);
+}
+
+static const struct command *find_command(const char *name)
+{
+    for (size_t i = 0; name != NULL && i < HF_COUNT(commands); i++) {
+        if (strcmp(commands[i].name, name) == 0)
+            return &commands[i];
+    }
+    return NULL;
+}
+
+struct line {
+    struct hf_arguments arguments;
+    const char *name;
+    size_t operand_count;
+};
+
+static void take_word(struct line *line, const char *word)
+{
+    if (line->name == NULL && strcmp(word, "help") == 0)
+        line->arguments.flags[HF_FLAG_HELP] = "";
+    else if (line->name == NULL)
+        line->name = word;
+    else if (line->operand_count++ < HF_COUNT(line->arguments.operands))
+        line->arguments.operands[line->operand_count - 1] = word;
+}
+
+/* Each of the two has said what is wrong when it returns false. */
+static bool take_apart(int argc, char **argv, struct line *line)
+{
+    for (int letter; (letter = getopt_long(argc, argv, SHORT_OPTIONS, options, NULL)) != -1;) {
+        size_t flag = 0;
+
+        while (flag < HF_FLAG_COUNT && options[flag].val != letter)
+            flag++;
+        if (letter == 1) {
+            take_word(line, optarg);
+        } else if (flag == HF_FLAG_COUNT) {
+            return false;
+        } else if (options[flag].has_arg == no_argument) {
+            line->arguments.flags[flag] = "";
+        } else if (line->arguments.flags[flag] == NULL) {
+            line->arguments.flags[flag] = optarg;
+        } else {
+            hf_cli_complain("--%s is given twice", options[flag].name);
+            return false;
+        }
+    }
+    while (optind < argc)
+        take_word(line, argv[optind++]);
+    return true;
+}
+
+static bool fits(const struct command *command, const struct line *line)
+{
+    for (size_t flag = 0; flag < HF_FLAG_COUNT; flag++) {
+        if (line->arguments.flags[flag] != NULL && ((command->flags | ALL_TAKE) >> flag & 1) == 0) {
+            hf_cli_complain("%s has no option --%s", command->name, options[flag].name);
+            return false;
+        }
+    }
+    if (line->operand_count >= command->least && line->operand_count <= command->most)
+        return true;
+    hf_cli_complain("%s takes %s", command->name,
+                    command->most > 0 ? command->operands : "no operand");
+    return false;
+}
+
+static int run(int argc, char **argv)
+{
+    struct line line = {0};
+    const char *const *flags = line.arguments.flags;
+    const bool is_whole = take_apart(argc, argv, &line);
+    const struct command *command = find_command(line.name);
+
+    if (is_whole && flags[HF_FLAG_VERSION] != NULL) {
+        puts("holdfast " HF_VERSION);
+        return EXIT_SUCCESS;
+    }
+    if (line.name != NULL && command == NULL) {
+        hf_cli_complain("there is no command \"%s\"", line.name);
+    } else if (is_whole && flags[HF_FLAG_HELP] != NULL) {
+        print_help(stdout, command);
+        return EXIT_SUCCESS;
+    } else if (is_whole && command != NULL && fits(command, &line)) {
+        line.arguments.dir =
+            flags[HF_FLAG_DIR] != NULL ? flags[HF_FLAG_DIR] : HF_DEFAULT_JOURNAL_DIR;
+        return command->run(&line.arguments);
+    }
+    print_help(stderr, command);
+    return HF_EXIT_USAGE;
 }
 
 int main(int argc, char **argv)
 {
-    static const struct option options[] = {
-        {"dir", required_argument, NULL, 'd'},
-        {"json", no_argument, NULL, 'j'},
-        {"help", no_argument, NULL, 'h'},
-        {0},
-    };
-    const char *dir = HF_DEFAULT_JOURNAL_DIR;
-    bool as_json = false;
+    const int code = run(argc, argv);
 
-    for (int option; (option = getopt_long(argc, argv, "d:h", options, NULL)) != -1;) {
-        if (option == 'd')
-            dir = optarg;
-        else if (option == 'j')
-            as_json = true;
-        else if (option == 'h')
-            return fputs(usage, stdout) < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
-        else
-            return misuse(NULL);
-    }
-    if (optind == argc)
-        return misuse("name a command");
-
-    const char *command = argv[optind];
-    const int operands = argc - optind - 1;
-    if (strcmp(command, "status") == 0)
-        return operands == 0 ? hf_cli_status(dir, as_json) : misuse("status takes no operand");
-    if (strcmp(command, "check") == 0)
-        return operands == 1 ? hf_cli_check(argv[optind + 1]) : misuse("check takes one file");
-    return misuse("no such command");
+    if (fflush(stdout) != 0 || ferror(stdout))
+        return hf_cli_complain("cannot write the output: %s", strerror(errno));
+    return code;
 }

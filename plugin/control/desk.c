@@ -1,11 +1,8 @@
 #include "desk.h"
 
 #include <errno.h>
-#include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
-
-#include "socket.h"
 
 #define MOST_REQUEST ((size_t)65536)
 #define IDLE_MS 60000
@@ -14,7 +11,8 @@ static void drop(struct hf_desk_client *client)
 {
     if (client->open)
         close(client->fd);
-    hf_buffer_free(&client->bytes);
+    hf_parcel_free(&client->request);
+    hf_buffer_free(&client->reply);
     *client = (struct hf_desk_client){0};
 }
 
@@ -40,52 +38,44 @@ static void admit(struct hf_desk *desk, int64_t now_ms)
     *place = (struct hf_desk_client){.open = true, .fd = fd, .active_ms = now_ms};
 }
 
-static void answer(const struct hf_desk *desk, struct hf_desk_client *client)
-{
-    json_t *request = json_loadb((const char *)client->bytes.data, client->bytes.size, 0, NULL);
-    json_t *result = NULL;
-    struct hf_error err = {"the request is not JSON"};
-    json_t *reply;
-
-    if (request != NULL && desk->handle(desk->context, request, &result, &err) == HF_OK) {
-        reply = json_pack("{so}", "result", result);
-    } else {
-        hf_make_printable(err.text);
-        reply = json_pack("{ss}", "error", err.text);
-    }
-    hf_buffer_clear(&client->bytes);
-    hf_socket_put_line(&client->bytes, reply);
-    client->replying = true;
-    json_decref(reply);
-    json_decref(request);
-}
-
 /* Both return false when the client is finished with. */
-static bool receive(const struct hf_desk *desk, struct hf_desk_client *client)
-{
-    const size_t room = MOST_REQUEST - client->bytes.size;
-    uint8_t *place = hf_buffer_reserve(&client->bytes, room);
-
-    if (place == NULL || room == 0)
-        return false;
-    const ssize_t size = recv(client->fd, place, room, 0);
-    if (size <= 0)
-        return size < 0 && errno == EAGAIN;
-    client->bytes.size += (size_t)size;
-    if (memchr(place, '\n', (size_t)size) != NULL)
-        answer(desk, client);
-    return !client->bytes.failed;
-}
-
 static bool reply(struct hf_desk_client *client)
 {
-    const ssize_t size = send(client->fd, client->bytes.data + client->sent,
-                              client->bytes.size - client->sent, MSG_NOSIGNAL);
+    const ssize_t size = send(client->fd, client->reply.data + client->sent,
+                              client->reply.size - client->sent, MSG_NOSIGNAL);
 
     if (size < 0)
         return errno == EAGAIN;
     client->sent += (size_t)size;
-    return client->sent < client->bytes.size;
+    return client->sent < client->reply.size;
+}
+
+/* The reply starts in the same step, so that only a crash can part a deed from the news of it. */
+static bool receive(const struct hf_desk *desk, struct hf_desk_client *client)
+{
+    struct hf_error err;
+    json_t *result = NULL;
+    json_t *answer;
+    enum hf_status status =
+        hf_socket_receive(client->fd, &client->request, MOST_REQUEST, NULL, &err);
+
+    if (status == HF_EBUSY || status == HF_EIO)
+        return status == HF_EBUSY || errno == EAGAIN;
+    if (status == HF_OK)
+        status = desk->handle(desk->context, client->request.value, &result, &err);
+    hf_parcel_free(&client->request);
+
+    if (status == HF_OK) {
+        answer = json_pack("{so}", "result", result);
+    } else {
+        const char *passing = status == HF_EFULL ? "full" : status == HF_EBUSY ? "busy" : NULL;
+        hf_make_printable(err.text);
+        answer = json_pack("{ss ss*}", "error", err.text, "status", passing);
+    }
+    hf_socket_put(&client->reply, answer, json_object_get(answer, "result"));
+    json_decref(answer);
+    client->replying = true;
+    return !client->reply.failed && reply(client);
 }
 
 void hf_desk_prepare(const struct hf_desk *desk, struct pollfd fds[HF_DESK_FDS])

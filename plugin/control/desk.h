@@ -1,11 +1,13 @@
 /* The plugin's end of the control socket: one request and one reply for each client, with no call
- * that blocks, so that a slow client holds up nobody. */
+ * that blocks, so that a slow client holds up nobody. An error that may pass has "status" too,
+ * which is "busy" or "full". */
 #ifndef HOLDFAST_CONTROL_DESK_H
 #define HOLDFAST_CONTROL_DESK_H
 
 #include <poll.h>
 
 #include "holdfast/control.h"
+#include "socket.h"
 
 #define HF_DESK_CLIENTS 16
 #define HF_DESK_FDS (HF_DESK_CLIENTS + 1)
@@ -20,7 +22,8 @@ struct hf_desk {
         bool replying;
         int fd;
         int64_t active_ms;
-        struct hf_buffer bytes; /* The request, then the reply. */
+        struct hf_parcel request;
+        struct hf_buffer reply;
         size_t sent;
     } clients[HF_DESK_CLIENTS];
 };

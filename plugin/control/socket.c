@@ -3,13 +3,17 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "holdfast/batch.h"
+
 #define NAME "control.sock"
-#define BACKLOG 16
+#define BACKLOG 128
+#define RECEIVE_SIZE ((size_t)256 << 10)
 #define ANSWER_S 60
 
 static void close_quietly(int fd)
@@ -86,9 +90,73 @@ static int put_piece(const char *piece, size_t size, void *buffer)
     return 0;
 }
 
-void hf_socket_put_line(struct hf_buffer *buffer, const json_t *value)
+void hf_socket_put(struct hf_buffer *buffer, const json_t *value, json_t *carrier)
 {
-    if (value == NULL || json_dump_callback(value, put_piece, buffer, JSON_COMPACT) != 0)
+    const struct hf_bytes batch = hf_batch_of(carrier);
+    json_t *data = json_incref(json_object_get(carrier, "data"));
+
+    if (value == NULL ||
+        (data != NULL &&
+         json_object_set_new(carrier, "data", json_integer((json_int_t)batch.size)) != 0) ||
+        json_dump_callback(value, put_piece, buffer, JSON_COMPACT) != 0)
         buffer->failed = true;
     hf_buffer_put(buffer, "\n", 1);
+    hf_buffer_put_bytes(buffer, batch);
+    json_decref(data);
+}
+
+static enum hf_status take_batch(struct hf_parcel *parcel, json_t *carrier, struct hf_error *err)
+{
+    const json_t *data = json_object_get(carrier, "data");
+    const uint64_t size = (uint64_t)json_integer_value(data);
+
+    if (data == NULL)
+        return HF_OK;
+    if (!json_is_integer(data) || size > HF_BATCH_MAX)
+        return hf_fail(err, HF_EFORMAT, "\"data\" is not a size up to %zu", HF_BATCH_MAX);
+    if (parcel->bytes.size - parcel->line_size < size)
+        return HF_EBUSY;
+    if (!hf_batch_attach(carrier,
+                         (struct hf_bytes){parcel->bytes.data + parcel->line_size, (size_t)size}))
+        return hf_fail_memory(err);
+    hf_buffer_free(&parcel->bytes);
+    return HF_OK;
+}
+
+enum hf_status hf_socket_receive(int fd, struct hf_parcel *parcel, size_t longest_line,
+                                 const char *carrier, struct hf_error *err)
+{
+    struct hf_buffer *bytes = &parcel->bytes;
+    const size_t room =
+        parcel->value != NULL ? RECEIVE_SIZE : HF_MIN(RECEIVE_SIZE, longest_line - bytes->size);
+    uint8_t *place = hf_buffer_reserve(bytes, room);
+
+    if (place == NULL)
+        return hf_fail_memory(err);
+    errno = 0;
+    const ssize_t size = recv(fd, place, room, 0);
+    if (size <= 0)
+        return errno == EINTR ? HF_EBUSY : HF_EIO;
+    bytes->size += (size_t)size;
+
+    if (parcel->value == NULL) {
+        const uint8_t *end = memchr(place, '\n', (size_t)size);
+        if (end == NULL && bytes->size < longest_line)
+            return HF_EBUSY;
+        if (end == NULL)
+            return hf_fail(err, HF_EFORMAT, "the line is longer than %zu bytes", longest_line);
+        parcel->line_size = (size_t)(end + 1 - bytes->data);
+        parcel->value = json_loadb((const char *)bytes->data, parcel->line_size, 0, NULL);
+        if (parcel->value == NULL)
+            return hf_fail(err, HF_EFORMAT, "the line is not JSON");
+    }
+    return take_batch(
+        parcel, carrier != NULL ? json_object_get(parcel->value, carrier) : parcel->value, err);
+}
+
+void hf_parcel_free(struct hf_parcel *parcel)
+{
+    hf_buffer_free(&parcel->bytes);
+    json_decref(parcel->value);
+    *parcel = (struct hf_parcel){0};
 }

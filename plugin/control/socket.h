@@ -11,7 +11,24 @@ int hf_socket_listen(const char *dir);
 int hf_socket_connect(const char *dir);
 void hf_socket_remove(const char *dir);
 
-/* Appends value as one line. */
-void hf_socket_put_line(struct hf_buffer *buffer, const json_t *value);
+/* Appends value as one line, and behind it the batch that carrier has, if any: see batch.h.
+ * carrier is value or a part of it, and is left with only the batch's size. */
+void hf_socket_put(struct hf_buffer *buffer, const json_t *value, json_t *carrier);
+
+/* A line and its batch, as they arrive. All zeroes is an empty one. */
+struct hf_parcel {
+    struct hf_buffer bytes;
+    json_t *value;    /* Once the line is there. */
+    size_t line_size; /* The same. */
+};
+
+/* Calls recv() once. The batch goes into the member `carrier` of the value, or with NULL into the
+ * value itself.
+ *
+ * Errors: HF_EBUSY (more is to come), HF_EFORMAT (fills *err), HF_ENOMEM,
+ *         HF_EIO (errno says why, and is 0 if the other end has closed). */
+enum hf_status hf_socket_receive(int fd, struct hf_parcel *parcel, size_t longest_line,
+                                 const char *carrier, struct hf_error *err);
+void hf_parcel_free(struct hf_parcel *parcel);
 
 #endif

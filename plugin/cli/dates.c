@@ -1,0 +1,219 @@
+#include "dates.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "../config/values.h"
+
+#define DIGITS "0123456789"
+#define HOUR_S 3600
+
+void hf_date_put(struct hf_buffer *out, int64_t ms)
+{
+    const time_t seconds = (time_t)(HF_MAX(ms, 0) / 1000);
+    struct tm tm = {0};
+
+    gmtime_r(&seconds, &tm);
+    hf_buffer_printf(out, "%04d-%02d-%02dT%02d:%02d:%02d.%03dZ", tm.tm_year + 1900, tm.tm_mon + 1,
+                     tm.tm_mday, tm.tm_hour, tm.tm_min, tm.tm_sec, (int)(HF_MAX(ms, 0) % 1000));
+}
+
+static enum hf_status fail_unreadable(const char *text, struct hf_error *err)
+{
+    return hf_fail(err, HF_EINVAL,
+                   "cannot read \"%.60s\" as a time; write it like 2027-01-31, "
+                   "\"2027-01-31 14:30\" or \"2h ago\"",
+                   text);
+}
+
+static bool is_real_day(const struct tm *day)
+{
+    struct tm normal = *day;
+
+    timegm(&normal);
+    return day->tm_year >= 70 && normal.tm_mday == day->tm_mday;
+}
+
+/* Returns what follows the day, or NULL. */
+static const char *read_day(const char *text, struct tm *day, bool *is_ambiguous)
+{
+    static const char *const forms[] = {
+        "%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y", "%d/%m/%Y",  "%m/%d/%Y",
+        "%d-%m-%Y", "%m-%d-%Y", "%d %b %Y", "%d-%b-%Y", "%b %d, %Y", "%b %d %Y",
+    };
+    const char *rest = NULL;
+
+    for (size_t i = 0; i < HF_COUNT(forms); i++) {
+        struct tm read = {0};
+        const char *end = strptime(text, forms[i], &read);
+
+        if (end == NULL || isdigit((unsigned char)*end) || !is_real_day(&read))
+            continue;
+        *is_ambiguous |= rest != NULL && read.tm_mon != day->tm_mon;
+        *day = read;
+        rest = end;
+        if (forms[i][1] == 'Y')
+            break;
+    }
+    return rest;
+}
+
+static const char *read_time(const char *text, struct tm *tm, int64_t *ms)
+{
+    const char *rest = strptime(text, "%H:%M", tm);
+
+    if (rest != NULL && *rest == ':')
+        rest = strptime(rest, ":%S", tm);
+    else if (rest != NULL && (*rest == '.' || *rest == ','))
+        return NULL;
+    if (rest == NULL)
+        return NULL;
+    if (*rest == '.' || *rest == ',') {
+        for (int64_t worth = 100; isdigit((unsigned char)*++rest); worth /= 10)
+            *ms += (*rest - '0') * worth;
+    }
+    rest += strspn(rest, " ");
+
+    const bool is_pm = hf_take_keyword(&rest, "pm");
+    if (is_pm || hf_take_keyword(&rest, "am")) {
+        if (tm->tm_hour < 1 || tm->tm_hour > 12)
+            return NULL;
+        tm->tm_hour = tm->tm_hour % 12 + (is_pm ? 12 : 0);
+    }
+    return rest;
+}
+
+static bool read_zone(const char *text, int *offset_s)
+{
+    struct tm offset = {0};
+
+    if (hf_take_keyword(&text, "z") || hf_take_keyword(&text, "utc") ||
+        hf_take_keyword(&text, "gmt"))
+        return *text == '\0';
+    if ((*text != '+' && *text != '-') || strspn(text + 1, DIGITS) % 2 != 0)
+        return false;
+
+    const char *rest = strptime(text + 1, "%H", &offset);
+    if (rest != NULL && *rest != '\0')
+        rest = strptime(rest + (*rest == ':'), "%M", &offset);
+    *offset_s = (*text == '-' ? -1 : 1) * (offset.tm_hour * HOUR_S + offset.tm_min * 60);
+    return rest != NULL && *rest == '\0';
+}
+
+static int64_t local_ms(struct tm tm, int is_dst)
+{
+    tm.tm_isdst = is_dst;
+    return (int64_t)mktime(&tm) * 1000;
+}
+
+static struct hf_date local_day(struct tm day, int days_later)
+{
+    const struct tm begin = {
+        .tm_year = day.tm_year, .tm_mon = day.tm_mon, .tm_mday = day.tm_mday + days_later};
+    struct tm end = begin;
+
+    end.tm_mday++;
+    return (struct hf_date){local_ms(begin, -1), local_ms(end, -1)};
+}
+
+/* Where clocks are put back or forward, a local time happens twice or never. */
+static bool local_moment(const struct tm *tm, int64_t *ms)
+{
+    int found = 0;
+
+    for (int is_dst = 0; is_dst <= 1; is_dst++) {
+        const int64_t candidate_ms = local_ms(*tm, is_dst);
+        const time_t seconds = (time_t)(candidate_ms / 1000);
+        struct tm back;
+
+        if (localtime_r(&seconds, &back) != NULL && back.tm_isdst == is_dst &&
+            back.tm_hour == tm->tm_hour && back.tm_min == tm->tm_min) {
+            *ms = candidate_ms;
+            found++;
+        }
+    }
+    return found == 1;
+}
+
+static enum hf_status read_after_day(const char *text, const char *rest, struct tm tm,
+                                     struct hf_date *date, struct hf_error *err)
+{
+    int64_t fraction_ms = 0;
+    int offset_s = 0;
+
+    rest += *rest == 'T' || *rest == 't' ? 1 : strspn(rest, ", ");
+    const bool has_time = isdigit((unsigned char)*rest);
+    if (has_time)
+        rest = read_time(rest, &tm, &fraction_ms);
+    if (rest == NULL || (*rest != '\0' && !read_zone(rest, &offset_s)))
+        return fail_unreadable(text, err);
+
+    if (*rest != '\0')
+        date->begin_ms = ((int64_t)timegm(&tm) - offset_s) * 1000;
+    else if (!has_time)
+        *date = local_day(tm, 0);
+    else if (!local_moment(&tm, &date->begin_ms))
+        return hf_fail(err, HF_EINVAL,
+                       "\"%.60s\" falls in a change of the clocks; add a zone, such as +01:00",
+                       text);
+    date->begin_ms += fraction_ms;
+    if (has_time || *rest != '\0')
+        date->end_ms = date->begin_ms + (has_time ? 1 : INT64_C(24000) * HOUR_S);
+    return HF_OK;
+}
+
+/* A bare number of other length could be a year, a day or a span. */
+static bool read_instant(const char *text, int64_t now_ms, int64_t *ms)
+{
+    const char *number = text + (*text == '@');
+    const size_t digits = strspn(number, DIGITS);
+    struct hf_error ignored;
+    int64_t ago_ms = 0;
+
+    if (number[digits] == '\0') {
+        if (digits != 13 && (digits != 10 || (number == text && *number != '1')))
+            return false;
+        *ms = strtoll(number, NULL, 10) * (digits == 10 ? 1000 : 1);
+        return true;
+    }
+    if (!hf_take_keyword(&text, "now")) {
+        const char *unit = text + strspn(text, DIGITS "-., ");
+        text += *text == '-';
+        if (*unit == '\0' || hf_take_duration(&text, &ago_ms, &ignored) != HF_OK)
+            return false;
+        hf_take_keyword(&text, "ago");
+    }
+    *ms = now_ms - ago_ms;
+    return *text == '\0';
+}
+
+enum hf_status hf_date_read(const char *text, int64_t now_ms, struct hf_date *date,
+                            struct hf_error *err)
+{
+    const time_t now = (time_t)(now_ms / 1000);
+    bool is_ambiguous = false;
+    struct tm tm = {0};
+
+    text += strspn(text, " ");
+    const char *rest = read_day(text, &tm, &is_ambiguous);
+    if (is_ambiguous)
+        return hf_fail(err, HF_EINVAL,
+                       "\"%.60s\" can be read with the day or the month first; write YYYY-MM-DD",
+                       text);
+    if (rest != NULL)
+        return read_after_day(text, rest, tm, date, err);
+
+    rest = text;
+    const bool is_today = hf_take_keyword(&rest, "today");
+    if ((is_today || hf_take_keyword(&rest, "yesterday")) && *rest == '\0') {
+        tzset();
+        *date = local_day(*localtime_r(&now, &tm), is_today ? 0 : -1);
+    } else if (read_instant(text, now_ms, &date->begin_ms)) {
+        date->end_ms = date->begin_ms + 1;
+    } else {
+        return fail_unreadable(text, err);
+    }
+    return HF_OK;
+}

@@ -1,0 +1,77 @@
+#include "text.h"
+
+#include <openssl/evp.h>
+#include <string.h>
+
+#include "holdfast/topic.h"
+
+bool hf_is_text(struct hf_bytes bytes, const char *allowed)
+{
+    for (size_t at = 0, length; at < bytes.size; at += length) {
+        const uint8_t byte = bytes.data[at];
+
+        length = 1;
+        if ((byte >= ' ' && byte <= '~') || (byte != 0 && strchr(allowed, byte) != NULL))
+            continue;
+        length = hf_printable_length((struct hf_bytes){bytes.data + at, bytes.size - at});
+        if (length == 0)
+            return false;
+    }
+    return true;
+}
+
+void hf_base64_put(struct hf_buffer *out, struct hf_bytes bytes)
+{
+    uint8_t *place = hf_buffer_reserve(out, bytes.size / 3 * 4 + 5);
+
+    if (place != NULL)
+        out->size += (size_t)EVP_EncodeBlock(place, bytes.data, (int)bytes.size);
+}
+
+bool hf_base64_read(struct hf_buffer *out, struct hf_bytes text)
+{
+    if (text.size == 0)
+        return true;
+
+    /* OpenSSL takes "=" anywhere for zeroes, and passes over blanks at the ends. */
+    const uint8_t *pad = memchr(text.data, '=', text.size);
+    const size_t padding = pad != NULL ? (size_t)(text.data + text.size - pad) : 0;
+    if (text.size % 4 != 0 || padding > 2 || (padding == 2 && pad[1] != '='))
+        return false;
+    uint8_t *place = hf_buffer_reserve(out, text.size / 4 * 3);
+    if (place == NULL)
+        return true;
+    if (EVP_DecodeBlock(place, text.data, (int)text.size) != (int)(text.size / 4 * 3))
+        return false;
+    out->size += text.size / 4 * 3 - padding;
+    return true;
+}
+
+json_t *hf_json_of(struct hf_bytes text)
+{
+    return json_stringn(text.size > 0 ? (const char *)text.data : "", text.size);
+}
+
+struct hf_bytes hf_json_bytes(const json_t *string)
+{
+    return (struct hf_bytes){(const uint8_t *)json_string_value(string),
+                             json_string_length(string)};
+}
+
+void hf_json_put(struct hf_buffer *out, json_t *value)
+{
+    size_t size = json_string_length(value) * 2 + 256;
+    bool done = false;
+
+    /* The first try tells the size, if it does not fit. */
+    while (!done && !out->failed) {
+        const size_t room = size;
+        char *place = (char *)hf_buffer_reserve(out, room);
+
+        size = place != NULL ? json_dumpb(value, place, room, JSON_COMPACT | JSON_ENCODE_ANY) : 0;
+        out->failed |= size == 0;
+        done = size <= room;
+    }
+    out->size += done ? size : 0;
+    json_decref(value);
+}
