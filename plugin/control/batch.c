@@ -3,17 +3,17 @@
 
 #include "../journal/format.h"
 
-#define SIZE_WIDTH 4
+#define LENGTH_BYTES 4
 
 void hf_batch_put(struct hf_buffer *batch, enum hf_lane lane, const struct hf_record *record)
 {
     hf_buffer_put_uint(batch, lane, 1);
-    hf_buffer_put_uint(batch, 0, SIZE_WIDTH);
+    hf_buffer_put_uint(batch, 0, LENGTH_BYTES);
 
     const size_t begin = batch->size;
     hf_encode_record_head(batch, 0, record, (struct hf_source){0});
     hf_buffer_put_bytes(batch, record->message.payload);
-    for (size_t i = 0; i < SIZE_WIDTH && !batch->failed; i++)
+    for (size_t i = 0; i < LENGTH_BYTES && !batch->failed; i++)
         batch->data[begin - 1 - i] = (uint8_t)((batch->size - begin) >> 8 * i);
 }
 
@@ -26,7 +26,7 @@ bool hf_batch_next(struct hf_scanner *batch, enum hf_lane *lane, struct hf_recor
     *record = (struct hf_record){0};
     *lane = (enum hf_lane)hf_scan_uint(batch, 1);
 
-    const struct hf_bytes value = hf_scan_bytes(batch, hf_scan_uint(batch, SIZE_WIDTH));
+    const struct hf_bytes value = hf_scan_bytes(batch, hf_scan_uint(batch, LENGTH_BYTES));
     batch->failed |= *lane > HF_LANE_BY_TOPIC || !hf_decode_record(value, 0, record, &source);
     return !batch->failed;
 }
