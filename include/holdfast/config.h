@@ -118,7 +118,7 @@ struct hf_connection_config {
     uint32_t max_topic_alias;  /* Of what is received, as is the next. Both fit 16 bits. */
     uint32_t receive_maximum;  /* 0 unless given. */
     uint32_t session_expiry_s; /* Unless given: 0 with cleansession, else UINT32_MAX, for never. */
-    char *local_username;      /* As written in the block; those of hf_config are the ones to use. */
+    char *local_username; /* As written in the block; those of hf_config are the ones to use. */
     char *local_password;
 
     uint64_t max_size;  /* 0 means no cap, here and in the next two. */

@@ -33,11 +33,26 @@ static void print_journal(const struct hf_config *config)
 
 static void print_topic(const struct hf_topic_config *topic)
 {
-    printf("  %s -> %s%s, QoS %d\n", topic->local_pattern, topic->remote_prefix,
-           topic->local_pattern + strlen(topic->local_prefix), topic->qos);
+    printf("  %s %s-%s %s, QoS %d\n", topic->local_pattern, topic->in ? "<" : "",
+           topic->out ? ">" : "", topic->subscription, topic->qos);
     if (topic->qos == 0)
         printf("  note: with QoS 0, %s is never stored: it is relayed only while the link is up\n",
                topic->local_pattern);
+}
+
+/* The policies under which an accepted message is not delivered, or not yet. */
+static void print_policies(const struct hf_connection_config *connection)
+{
+    for (size_t i = 0; i < connection->expiry_count; i++)
+        printf("  drops %s after %.10g s\n", connection->expiries[i].pattern,
+               (double)connection->expiries[i].after_ms / 1000);
+    if (connection->max_size > 0)
+        printf("  drops its oldest messages past %.3f MiB\n", (double)connection->max_size / MIB);
+    if (connection->primary_host != NULL)
+        printf("  sends only while the host %s is online\n", connection->primary_host);
+    if (connection->start_type == HF_START_ONCE)
+        printf(
+            "  note: with start_type once, a link that fails stays down, and messages pile up\n");
 }
 
 static void print_connection(const struct hf_connection_config *connection)
@@ -48,7 +63,7 @@ static void print_connection(const struct hf_connection_config *connection)
         [HF_PROTOCOL_V311] = "MQTT 3.1.1",
         [HF_PROTOCOL_V5] = "MQTT 5",
     };
-    const bool tls = connection->tls.cafile != NULL || connection->tls.capath != NULL;
+    const bool tls = hf_tls_is_on(&connection->tls);
 
     printf("connection %s to", connection->name);
     for (size_t i = 0; i < connection->address_count; i++) {
@@ -62,8 +77,12 @@ static void print_connection(const struct hf_connection_config *connection)
         printf("  note: under %s some servers acknowledge a message that they refuse, and it is "
                "lost; use mqttv50 if the server has it\n",
                protocols[connection->protocol]);
+    if (tls && connection->tls.insecure && connection->tls.psk == NULL)
+        printf("  note: with bridge_insecure, any server that a trusted authority has signed can "
+               "pose as the upstream\n");
     for (size_t i = 0; i < connection->topic_count; i++)
         print_topic(&connection->topics[i]);
+    print_policies(connection);
 }
 
 int hf_cli_check(const char *path)
@@ -82,6 +101,10 @@ int hf_cli_check(const char *path)
             print_connection(&survey.config->connections[i]);
         if (survey.config->connection_count == 0)
             printf("note: there is no connection, so nothing is forwarded\n");
+        for (size_t i = 0; i < survey.config->remark_count; i++) {
+            hf_error_set(&err, "%s", survey.config->remarks[i]);
+            report(false, &err);
+        }
         printf("%s: OK\n", path);
     }
     hf_config_free(survey.config);

@@ -4,31 +4,23 @@
 
 #include "bridge.h"
 #include "holdfast/topic.h"
+#include "names.h"
+#include "topics.h"
 #include "values.h"
 
 #define LEAST_JOURNAL_SIZE (UINT64_C(1) << 20)
-
-/* Whether a lost line break has joined a password to this text, which logs and errors may show. */
-static bool runs_into_secret(const char *text)
-{
-    for (size_t i = 0; i < hf_directive_count; i++) {
-        const char *name = hf_directives[i].name;
-        const char *found = hf_directives[i].flags & HF_SECRET ? strstr(text, name) : NULL;
-        if (found != NULL && strspn(found + strlen(name), HF_BLANKS) > 0)
-            return true;
-    }
-    return false;
-}
+#define LEAST_BANDWIDTH 100
+#define MAX_ALPN 255
 
 static enum hf_status keep_rest(struct hf_setting *setting, int prefix_length, const char *prefix,
                                 struct hf_error *err)
 {
     char **field = setting->field;
 
-    if (runs_into_secret(setting->rest))
-        return hf_fail(err, HF_EINVAL, "a password needs a line of its own");
+    if (hf_runs_into_secret(setting->rest))
+        return hf_fail(err, HF_EINVAL, HF_SECRET_ALONE);
     *field = hf_arena_printf(setting->arena, "%.*s%s", prefix_length, prefix, setting->rest);
-    setting->rest = "";
+    setting->rest += strlen(setting->rest);
     return *field != NULL ? HF_OK : hf_fail_memory(err);
 }
 
@@ -114,11 +106,87 @@ static enum hf_status parse_full_policy(struct hf_setting *setting, struct hf_er
     return hf_fail(err, HF_EINVAL, "expected refuse or drop_oldest");
 }
 
+static enum hf_status parse_queue_cap(struct hf_setting *setting, struct hf_error *err)
+{
+    const uint64_t *size = setting->field;
+
+    if (hf_take_keyword(&setting->rest, "none"))
+        return HF_OK;
+    const enum hf_status status = parse_size(setting, err);
+    if (status == HF_OK && *size < 1000)
+        return hf_fail(err, HF_EINVAL, "the least is 1kB; for no cap, write none");
+    return status;
+}
+
+static enum hf_status parse_bandwidth(struct hf_setting *setting, struct hf_error *err)
+{
+    uint64_t *bits = setting->field;
+
+    if (hf_take_keyword(&setting->rest, "unlimited"))
+        return HF_OK;
+    const enum hf_status status = hf_take_bit_rate(&setting->rest, bits, err);
+    if (status == HF_OK && *bits < LEAST_BANDWIDTH)
+        return hf_fail(err, HF_EINVAL, "the least is %dbit; for no cap, write unlimited",
+                       LEAST_BANDWIDTH);
+    return status;
+}
+
+static enum hf_status parse_replay_order(struct hf_setting *setting, struct hf_error *err)
+{
+    bool *live_first = setting->field;
+
+    *live_first = hf_take_keyword(&setting->rest, "live_first");
+    if (*live_first || hf_take_keyword(&setting->rest, "in_order"))
+        return HF_OK;
+    return hf_fail(err, HF_EINVAL, "expected in_order or live_first");
+}
+
+static enum hf_status parse_duration(struct hf_setting *setting, struct hf_error *err)
+{
+    return hf_take_duration(&setting->rest, setting->field, err);
+}
+
+static enum hf_status parse_host_id(struct hf_setting *setting, struct hf_error *err)
+{
+    if (strpbrk(setting->rest, "/+#") != NULL || setting->rest[0] == '"')
+        return hf_fail(err, HF_EINVAL, "expected the host's id alone, without quotes, /, + or #");
+    return parse_topic_name(setting, err);
+}
+
+static enum hf_status parse_alpn(struct hf_setting *setting, struct hf_error *err)
+{
+    if (strlen(setting->rest) > MAX_ALPN)
+        return hf_fail(err, HF_EINVAL, "TLS allows %d bytes", MAX_ALPN);
+    return parse_text(setting, err);
+}
+
+static enum hf_status parse_local_clientid(struct hf_setting *setting, struct hf_error *err)
+{
+    if (hf_runs_into_secret(setting->rest))
+        return hf_fail(err, HF_EINVAL, HF_SECRET_ALONE);
+    setting->rest += strlen(setting->rest);
+    hf_error_set(&setting->remark, "no meaning here, since a connection is no local client");
+    return HF_OK;
+}
+
+static enum hf_status parse_local_cleansession(struct hf_setting *setting, struct hf_error *err)
+{
+    bool ignored = false;
+
+    hf_error_set(&setting->remark, "no meaning here, since the journal takes the place of the "
+                                   "local session, and always keeps its messages");
+    return hf_take_bool(&setting->rest, &ignored, err);
+}
+
 /* Each gives a row its offset and its first flags. */
 #define GLOBAL(field) .offset = offsetof(struct hf_config, field), .flags = 0
 #define BLOCK(field) .offset = offsetof(struct hf_connection_config, field), .flags = HF_IN_BLOCK
 #define BRIDGE(field) BLOCK(field) | HF_MOSQUITTO
 #define WHOLE_BRIDGE .offset = 0, .flags = (HF_IN_BLOCK | HF_MOSQUITTO)
+#define WHOLE_BLOCK .offset = 0, .flags = HF_IN_BLOCK
+#define OPTION(field) BRIDGE(field) | HF_LAST_WINS
+#define LOGIN(field) \
+    .global_offset = offsetof(struct hf_config, field), BRIDGE(field) | HF_ALSO_GLOBAL
 
 const struct hf_directive hf_directives[] = {
     {"include", parse_path, .flags = HF_INCLUDES | HF_REPEATS},
@@ -129,26 +197,77 @@ const struct hf_directive hf_directives[] = {
     {"journal_max_size", parse_journal_cap, GLOBAL(journal_max_size), .fallback = "none"},
     {"journal_min_free", parse_size, GLOBAL(journal_min_free), .fallback = "128MiB"},
     {"journal_full", parse_full_policy, GLOBAL(journal_drop_oldest), .fallback = "refuse"},
+    {"watch", parse_bool, GLOBAL(watch), .fallback = "true"},
+    {"local_address", hf_parse_address, GLOBAL(local_address)},
+    {"local_username", parse_text, LOGIN(local_username)},
+    {"local_password", parse_text, LOGIN(local_password) | HF_SECRET},
 
-    {"connection", hf_parse_connection_name, BRIDGE(name) | HF_OPENS_BLOCK},
-    {"address", hf_parse_address, WHOLE_BRIDGE, .alias = "addresses"},
+    {"connection", hf_parse_connection_name, WHOLE_BRIDGE | HF_OPENS_BLOCK},
+    {"address", hf_parse_addresses, WHOLE_BRIDGE, .alias = "addresses"},
+    {"round_robin", parse_bool, OPTION(round_robin), .fallback = "false"},
     {"topic", hf_parse_topic, WHOLE_BRIDGE | HF_REPEATS},
     {"remote_clientid", parse_text, BRIDGE(clientid), .alias = "clientid"},
     {"remote_username", parse_text, BRIDGE(username), .alias = "username"},
     {"remote_password", parse_text, BRIDGE(password) | HF_SECRET, .alias = "password"},
-    {"keepalive_interval", hf_parse_keepalive, BRIDGE(keepalive_s), .fallback = "60"},
-    {"restart_timeout", hf_parse_restart_timeout, WHOLE_BRIDGE, .fallback = "1 30"},
-    {"cleansession", parse_bool, BRIDGE(cleansession), .fallback = "false"},
-    {"bridge_protocol_version", hf_parse_protocol, BRIDGE(protocol)},
+    {"keepalive_interval", hf_parse_keepalive, OPTION(keepalive_s), .fallback = "60"},
+    {"restart_timeout", hf_parse_restart_timeout, WHOLE_BRIDGE | HF_LAST_WINS, .fallback = "1 30"},
+    {"cleansession", parse_bool, OPTION(cleansession), .fallback = "false"},
+    {"start_type", hf_parse_start_type, OPTION(start_type), .fallback = "automatic"},
+    {"threshold", hf_parse_threshold, OPTION(threshold), .fallback = "10", .need = HF_NEEDS_LAZY},
+    {"idle_timeout", hf_parse_idle_timeout, OPTION(idle_timeout_ms), .fallback = "60",
+     .need = HF_NEEDS_LAZY},
+    {"notifications", parse_bool, OPTION(notifications), .fallback = "true"},
+    {"notifications_local_only", parse_bool, OPTION(notifications_local_only), .fallback = "false"},
+    {"notification_topic", parse_topic_name, BRIDGE(notification_topic)},
+    {"try_private", parse_bool, OPTION(try_private), .fallback = "true"},
+
+    {"bridge_protocol_version", hf_parse_protocol, OPTION(protocol)},
+    {"bridge_attempt_unsubscribe", parse_bool, OPTION(attempt_unsubscribe), .fallback = "true"},
+    {"bridge_outgoing_retain", parse_bool, OPTION(outgoing_retain), .fallback = "true"},
+    {"bridge_max_packet_size", hf_parse_packet_size, OPTION(max_packet_size), .fallback = "0"},
+    {"bridge_max_topic_alias", hf_parse_alias_count, OPTION(max_topic_alias), .fallback = "10",
+     .need = HF_NEEDS_V5},
+    {"bridge_receive_maximum", parse_window, OPTION(receive_maximum), .need = HF_NEEDS_V5},
+    {"bridge_session_expiry_interval", hf_parse_session_expiry, OPTION(session_expiry_s),
+     .need = HF_NEEDS_V5},
+    {"bridge_bind_address", parse_text, BRIDGE(tcp.bind_address)},
+    {"bridge_tcp_keepalive", hf_parse_tcp_keepalive, WHOLE_BRIDGE | HF_LAST_WINS},
+    {"bridge_tcp_user_timeout", hf_parse_user_timeout, OPTION(tcp.user_timeout_ms)},
+
     {"bridge_cafile", parse_path, BRIDGE(tls.cafile), .use = HF_PATH_READ_FILE},
     {"bridge_capath", parse_path, BRIDGE(tls.capath), .use = HF_PATH_READ_FOLDER},
+    {"bridge_tls_use_os_certs", parse_bool, OPTION(tls.use_os_certs), .fallback = "false"},
     {"bridge_certfile", parse_path, BRIDGE(tls.certfile), .use = HF_PATH_READ_FILE},
-    {"bridge_keyfile", parse_path, BRIDGE(tls.keyfile), .use = HF_PATH_READ_FILE},
-    {"notifications", parse_bool, BRIDGE(notifications), .fallback = "true"},
-    {"notification_topic", parse_topic_name, BRIDGE(notification_topic)},
+    {"bridge_keyfile", parse_path, OPTION(tls.keyfile), .use = HF_PATH_READ_FILE},
+    {"bridge_insecure", parse_bool, OPTION(tls.insecure), .fallback = "false",
+     .need = HF_NEEDS_CERTIFICATES},
+    {"bridge_require_ocsp", parse_bool, OPTION(tls.require_ocsp), .fallback = "false",
+     .need = HF_NEEDS_CERTIFICATES},
+    {"bridge_identity", parse_text, BRIDGE(tls.psk_identity)},
+    {"bridge_psk", hf_parse_psk, WHOLE_BRIDGE | HF_SECRET},
+    {"bridge_tls_version", hf_parse_tls_version, BRIDGE(tls.require_v13), .fallback = "tlsv1.2",
+     .need = HF_NEEDS_TLS},
+    {"bridge_alpn", parse_alpn, BRIDGE(tls.alpn), .need = HF_NEEDS_TLS},
+    {"bridge_ciphers", parse_text, BRIDGE(tls.ciphers), .need = HF_NEEDS_TLS},
+    {"bridge_ciphers_tls1.3", parse_text, BRIDGE(tls.ciphers_v13), .need = HF_NEEDS_TLS},
+
+    {"local_clientid", parse_local_clientid, WHOLE_BRIDGE | HF_UNUSED},
+    {"local_cleansession", parse_local_cleansession, WHOLE_BRIDGE | HF_UNUSED | HF_LAST_WINS},
+    {"bridge_reload_type", hf_parse_reload_type, WHOLE_BRIDGE | HF_UNUSED | HF_LAST_WINS},
 
     {"replay_rate", parse_rate, BLOCK(replay_rate), .fallback = "1000"},
+    {"replay_order", parse_replay_order, BLOCK(live_first), .fallback = "in_order"},
     {"max_inflight", parse_window, BLOCK(max_inflight)},
+    {"max_rate", parse_rate, BLOCK(max_rate), .fallback = "unlimited"},
+    {"bandwidth", parse_bandwidth, BLOCK(bandwidth), .fallback = "unlimited"},
+    {"max_size", parse_queue_cap, BLOCK(max_size), .fallback = "none"},
+    {"priority", hf_parse_priority, WHOLE_BLOCK | HF_REPEATS},
+    {"expire", hf_parse_expire, WHOLE_BLOCK | HF_REPEATS},
+    {"stamp", parse_bool, BLOCK(stamp), .fallback = "false", .need = HF_NEEDS_V5},
+    {"primary_host", parse_host_id, BLOCK(primary_host)},
+    {"primary_host_keepalive", parse_duration, BLOCK(primary_host_keepalive_ms),
+     .need = HF_NEEDS_PRIMARY_HOST},
+    {"status_topic", hf_parse_status_topic, WHOLE_BLOCK},
 };
 
 const size_t hf_directive_count = HF_COUNT(hf_directives);

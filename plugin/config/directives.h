@@ -1,6 +1,6 @@
 /* The table of directives, which drives parsing, the suggestions and `holdfast check`. A new
  * directive is a field in holdfast/config.h, a row in directives.c and a row in
- * docs/configuration.md. */
+ * docs/configuration.md; one of Mosquitto's also has a row in docs/bridge.md. */
 #ifndef HOLDFAST_CONFIG_DIRECTIVES_H
 #define HOLDFAST_CONFIG_DIRECTIVES_H
 
@@ -13,9 +13,10 @@
 /* One use of a directive. */
 struct hf_setting {
     struct hf_arena *arena;
-    const char *file; /* Where relative paths start from; NULL for the working directory. */
-    const char *rest; /* The value: printable, not empty, and with variables put in. */
-    void *field;      /* Where it goes. */
+    const char *file;       /* Where relative paths start from; NULL for the working directory. */
+    const char *rest;       /* The value: printable, not empty, and with variables put in. */
+    void *field;            /* Where it goes. */
+    struct hf_error remark; /* For the log, if the value is taken with a caveat. Never quotes it. */
 };
 
 enum hf_directive_flag {
@@ -25,21 +26,46 @@ enum hf_directive_flag {
     HF_SECRET = 1 << 3,
     HF_OPENS_BLOCK = 1 << 4,
     HF_INCLUDES = 1 << 5,
+    HF_LAST_WINS = 1 << 6,   /* It may be given again, since Mosquitto allows that. */
+    HF_ALSO_GLOBAL = 1 << 7, /* Outside a block it sets the field at global_offset. */
+    HF_UNUSED = 1 << 8,      /* It has no field, and no meaning here. */
+};
+
+/* What else must hold for a directive to have an effect. */
+enum hf_need {
+    HF_NEEDS_NOTHING,
+    HF_NEEDS_TLS,
+    HF_NEEDS_CERTIFICATES,
+    HF_NEEDS_V5,
+    HF_NEEDS_LAZY,
+    HF_NEEDS_PRIMARY_HOST,
 };
 
 struct hf_directive {
     const char *name;
-    /* Takes what it understands from setting->rest. An error gives the cause alone. */
+    /* Moves setting->rest past what it understands. An error gives the cause alone. */
     enum hf_status (*parse)(struct hf_setting *setting, struct hf_error *err);
     size_t offset; /* Of the field. */
     unsigned flags;
     enum hf_path_use use; /* For a path: what the broker does with it. */
     const char *fallback; /* The default, as a user would write it; NULL if there is no such. */
     const char *alias;
+    enum hf_need need;
+    size_t global_offset;
 };
 
 extern const struct hf_directive hf_directives[];
 extern const size_t hf_directive_count;
+
+/* How one scope used a row of the table. */
+struct hf_use {
+    struct hf_place place; /* Of the last use; the line is 0 if there was none. */
+    uint64_t digest;       /* Of the values in force. */
+};
+
+struct hf_uses {
+    struct hf_use rows[HF_MAX_DIRECTIVES];
+};
 
 /* By name or alias; NULL if there is none. */
 const struct hf_directive *hf_directive_find(struct hf_bytes name);

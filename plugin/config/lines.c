@@ -121,11 +121,6 @@ void hf_lines_close(struct hf_lines *lines)
     hf_buffer_free(&lines->content);
 }
 
-static int is_conf(const struct dirent *entry)
-{
-    return fnmatch("*.conf", entry->d_name, FNM_PERIOD) == 0;
-}
-
 /* By the alphabet, and a capital before its small letter. */
 static int compare_names(const struct dirent **first, const struct dirent **second)
 {
@@ -137,23 +132,26 @@ static int compare_names(const struct dirent **first, const struct dirent **seco
     return toupper(*a) != toupper(*b) ? toupper(*a) - toupper(*b) : *a - *b;
 }
 
-enum hf_status hf_folder_list(struct hf_folder *folder, const char *path, struct hf_error *err)
+enum hf_status hf_folder_list(struct hf_folder *folder, const char *path, const char *pattern,
+                              struct hf_error *err)
 {
     struct dirent **entries = NULL;
-    const int count = scandir(path, &entries, is_conf, compare_names);
+    const int count = scandir(path, &entries, NULL, compare_names);
 
     *folder = (struct hf_folder){0};
     if (count < 0)
         return cannot_read(path, err);
     folder->paths = calloc((size_t)count + 1, sizeof *folder->paths);
+    bool failed = folder->paths == NULL;
     for (int i = 0; i < count; i++) {
-        if (folder->paths != NULL &&
-            asprintf(&folder->paths[folder->count], "%s/%s", path, entries[i]->d_name) >= 0)
-            folder->count++;
+        if (!failed && fnmatch(pattern, entries[i]->d_name, FNM_PERIOD) == 0) {
+            failed = asprintf(&folder->paths[folder->count], "%s/%s", path, entries[i]->d_name) < 0;
+            folder->count += !failed;
+        }
         free(entries[i]);
     }
     free(entries);
-    return folder->count == (size_t)count ? HF_OK : hf_fail_memory(err);
+    return failed ? hf_fail_memory(err) : HF_OK;
 }
 
 void hf_folder_free(struct hf_folder *folder)

@@ -56,9 +56,12 @@ struct hf_folder {
     size_t count;
 };
 
-/* The folder's *.conf in Mosquitto's order, without hidden files such as editors leave behind.
- * The free is due after a failure too. */
-enum hf_status hf_folder_list(struct hf_folder *folder, const char *path, struct hf_error *err);
+#define HF_CONF_FILES "*.conf"
+
+/* The files whose names match the shell pattern, in Mosquitto's order, without hidden ones such as
+ * editors leave behind. The free is due after a failure too. */
+enum hf_status hf_folder_list(struct hf_folder *folder, const char *path, const char *pattern,
+                              struct hf_error *err);
 void hf_folder_free(struct hf_folder *folder);
 
 #endif

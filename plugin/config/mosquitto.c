@@ -160,7 +160,7 @@ static enum hf_status walk_folder(struct walk *walk, struct hf_place place, cons
                                   struct hf_error *err)
 {
     struct hf_folder folder;
-    enum hf_status status = hf_folder_list(&folder, path, err);
+    enum hf_status status = hf_folder_list(&folder, path, HF_CONF_FILES, err);
 
     if (status != HF_OK)
         status = walk->parser != NULL ? hf_place_error(place, status, err) : HF_OK;

@@ -9,16 +9,6 @@
 
 #define MAX_COMPARED 48
 
-/* A directive leaves this list when it gets its row in the table. */
-static const char unsupported_names[] =
-    "bridge_alpn bridge_attempt_unsubscribe bridge_bind_address bridge_ciphers "
-    "bridge_ciphers_tls1.3 bridge_identity bridge_insecure bridge_max_packet_size "
-    "bridge_max_topic_alias bridge_outgoing_retain bridge_psk bridge_receive_maximum "
-    "bridge_reload_type bridge_require_ocsp bridge_session_expiry_interval bridge_tcp_keepalive "
-    "bridge_tcp_user_timeout bridge_tls_use_os_certs bridge_tls_version idle_timeout "
-    "local_cleansession local_clientid local_password local_username notifications_local_only "
-    "round_robin start_type threshold try_private";
-
 static const char broker_names[] =
     "accept_protocol_versions acl_file allow_anonymous allow_duplicate_messages "
     "allow_zero_length_clientid auth_plugin auth_plugin_deny_special_chars auto_id_prefix "
@@ -54,8 +44,6 @@ enum hf_name_kind hf_name_kind(struct hf_bytes name)
 
     if (row != NULL)
         return row->flags & HF_MOSQUITTO ? HF_NAME_BRIDGE : HF_NAME_HOLDFAST;
-    if (is_listed(unsupported_names, name))
-        return HF_NAME_BRIDGE;
     return is_listed(broker_names, name) ? HF_NAME_BROKER : HF_NAME_UNKNOWN;
 }
 
@@ -114,6 +102,17 @@ bool hf_may_hold_secret(struct hf_bytes text)
     return false;
 }
 
+bool hf_runs_into_secret(const char *value)
+{
+    for (size_t i = 0; i < hf_directive_count; i++) {
+        const char *name = hf_directives[i].name;
+        const char *found = hf_directives[i].flags & HF_SECRET ? strstr(value, name) : NULL;
+        if (found != NULL && strspn(found + strlen(name), HF_BLANKS) > 0)
+            return true;
+    }
+    return false;
+}
+
 struct match {
     struct hf_bytes name;
     size_t distance;
@@ -163,7 +162,6 @@ static struct match nearest_name(struct hf_bytes word)
     struct match ours = nearest_directive(word, 0, WHOLE_TEXT);
     struct match any = ours;
 
-    consider(&any, unsupported_names, word, WHOLE_TEXT);
     consider(&any, broker_names, word, WHOLE_TEXT);
     if (is_slip(any))
         return any;
@@ -220,10 +218,8 @@ void hf_explain_name(const char *line, bool after_secret, struct hf_error *err)
         hf_error_set(err, "expected a directive's name; a comment starts with #");
     else if (kind == HF_NAME_UNKNOWN)
         explain_unknown(word, after_secret || !spaced, err);
-    else if (!spaced && next != '\0')
-        hf_error_set(err, "expected a plain space after %.*s", HF_BYTES_ARG(word));
-    else if (kind == HF_NAME_BROKER)
+    else if (kind == HF_NAME_BROKER && (spaced || next == '\0'))
         explain_brokers(word, err);
     else
-        hf_error_set(err, "the bridge directive %.*s is not supported", HF_BYTES_ARG(word));
+        hf_error_set(err, "expected a plain space after %.*s", HF_BYTES_ARG(word));
 }

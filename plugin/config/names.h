@@ -7,7 +7,7 @@
 enum hf_name_kind {
     HF_NAME_UNKNOWN,
     HF_NAME_HOLDFAST, /* Only Holdfast has it. */
-    HF_NAME_BRIDGE,   /* Of Mosquitto's bridge, whether or not Holdfast has it too. */
+    HF_NAME_BRIDGE,   /* Of Mosquitto's bridge, and so of Holdfast too. */
     HF_NAME_BROKER,   /* Any other of Mosquitto 2.0 or 2.1. */
 };
 
@@ -18,6 +18,10 @@ const char *hf_option_name(const char *text);
 
 /* Whether text could hold a password, or part of one, and so must stay out of an error. */
 bool hf_may_hold_secret(struct hf_bytes text);
+
+/* Whether a lost line break has joined a password to this value, which logs may show. */
+bool hf_runs_into_secret(const char *value);
+#define HF_SECRET_ALONE "a password needs a line of its own"
 
 /* Whether a line that starts with this word is meant as a directive. */
 bool hf_starts_directive(struct hf_bytes word);

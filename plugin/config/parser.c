@@ -4,7 +4,8 @@
 #include <string.h>
 #include <utlist.h>
 
-#include "bridge.h"
+#include "block.h"
+#include "fingerprint.h"
 #include "holdfast/topic.h"
 #include "names.h"
 #include "values.h"
@@ -13,13 +14,6 @@
 #define MAX_FILES 1024
 #define MAX_TOTAL_MIB 16
 #define MAX_QUOTED 80
-
-struct hf_block {
-    struct hf_connection_config connection;
-    struct hf_place place;
-    struct hf_uses uses;
-    struct hf_block *next;
-};
 
 /* A directive and its value, put together from however many lines. */
 struct statement {
@@ -52,9 +46,9 @@ enum hf_status hf_parser_need_path(struct hf_parser *parser, struct hf_place pla
     return HF_OK;
 }
 
-static bool is_printable(const char *text, bool tabs)
+static bool is_printable(struct hf_bytes text, bool tabs)
 {
-    for (struct hf_scanner scanner = {.rest = hf_bytes_of(text)}; scanner.rest.size > 0;) {
+    for (struct hf_scanner scanner = {.rest = text}; scanner.rest.size > 0;) {
         const bool tab = tabs && scanner.rest.data[0] == '\t';
         if (hf_scan_bytes(&scanner, tab ? 1 : hf_printable_length(scanner.rest)).size == 0)
             return false;
@@ -62,24 +56,47 @@ static bool is_printable(const char *text, bool tabs)
     return true;
 }
 
-static enum hf_status parse_value(struct hf_parser *parser, const struct hf_directive *row,
-                                  struct hf_setting setting, struct hf_error *err)
+static enum hf_status judge_leftover(const struct hf_directive *row, struct hf_setting *setting,
+                                     struct hf_error *err)
 {
-    if (setting.rest[strspn(setting.rest, HF_BLANKS)] == '\0')
-        return hf_fail(err, HF_EINVAL, "it needs a value");
-    if (!is_printable(setting.rest, true))
-        return hf_fail(err, HF_EINVAL, "the value has a control character, or is not UTF-8");
+    /* Mosquitto never looks that far, so working bridge blocks have such text. */
+    const bool allowed = (row->flags & HF_MOSQUITTO) != 0;
 
-    setting.arena = parser->arena;
-    const enum hf_status status = row->parse(&setting, err);
-    if (status != HF_OK || setting.rest[0] == '\0')
-        return status;
-    if (!hf_only_remark(setting.rest))
-        return hf_fail(err, HF_EINVAL, "unexpected text after the value");
-    /* Mosquitto never looks that far, so working bridge blocks have such remarks. */
-    if (row->flags & HF_MOSQUITTO)
+    if (setting->rest[0] == '\0' || (allowed && hf_only_remark(setting->rest)))
         return HF_OK;
-    return hf_fail(err, HF_EINVAL, "a comment needs a line of its own");
+    if (hf_only_remark(setting->rest))
+        return hf_fail(err, HF_EINVAL, "a comment needs a line of its own");
+    if (!allowed)
+        return hf_fail(err, HF_EINVAL, "unexpected text after the value");
+
+    const char *rest = setting->rest;
+    if (hf_starts_directive(hf_take_word(&rest)) && rest[0] != '\0')
+        return hf_fail(err, HF_EINVAL, "each directive needs a line of its own");
+    hf_error_set(&setting->remark, "the text after the value is ignored, as in Mosquitto");
+    return HF_OK;
+}
+
+static enum hf_status parse_value(struct hf_parser *parser, const struct hf_directive *row,
+                                  struct hf_setting *setting, struct hf_use *use,
+                                  struct hf_error *err)
+{
+    struct hf_bytes value = hf_bytes_of(setting->rest);
+
+    if (setting->rest[strspn(setting->rest, HF_BLANKS)] == '\0')
+        return hf_fail(err, HF_EINVAL, "it needs a value");
+    setting->arena = parser->arena;
+    enum hf_status status = row->parse(setting, err);
+    if (status == HF_OK)
+        status = judge_leftover(row, setting, err);
+    if (status == HF_OK && setting->rest[0] != '\0') {
+        value.size -= strlen(setting->rest);
+        while (value.size > 0 && strchr(HF_BLANKS, value.data[value.size - 1]) != NULL)
+            value.size--;
+    }
+    if (!is_printable(value, true))
+        return hf_fail(err, HF_EINVAL, "the value has a control character, or is not UTF-8");
+    use->digest = hf_digest_add(row->flags & HF_REPEATS ? use->digest : 0, value);
+    return status;
 }
 
 static enum hf_status open_block(struct hf_parser *parser, struct hf_place place,
@@ -107,27 +124,49 @@ static enum hf_status check_name_is_new(const struct hf_parser *parser, struct h
     return HF_OK;
 }
 
-/* Notes the use of a row in its scope, and finds its field. */
-static enum hf_status claim_field(struct hf_parser *parser, const struct hf_directive *row,
-                                  struct hf_place place, void **field, struct hf_error *err)
+/* Finds the row's field in its scope, and how the scope has used the row so far. */
+static enum hf_status find_field(struct hf_parser *parser, const struct hf_directive *row,
+                                 void **field, struct hf_use **use, struct hf_error *err)
 {
-    struct hf_uses *uses = &parser->uses;
-    char *scope = (char *)&parser->arena->config;
+    struct hf_block *block = parser->open_block;
+    const bool in_block = (row->flags & HF_IN_BLOCK) != 0;
 
-    if (row->flags & HF_IN_BLOCK) {
-        if (parser->open_block == NULL)
-            return hf_fail(err, HF_EINVAL, "it must come after a connection line");
-        uses = &parser->open_block->uses;
-        scope = (char *)&parser->open_block->connection;
+    if (in_block && block != NULL) {
+        *field = (char *)&block->connection + row->offset;
+        *use = &block->uses.rows[row - hf_directives];
+        return HF_OK;
     }
-    struct hf_place *used = &uses->places[row - hf_directives];
-    if (used->line > 0 && !(row->flags & HF_REPEATS)) {
-        const struct hf_place_text first = hf_place_text(*used);
+    if (in_block && !(row->flags & HF_ALSO_GLOBAL))
+        return hf_fail(err, HF_EINVAL, "it must come after a connection line");
+    *field = (char *)&parser->arena->config + (in_block ? row->global_offset : row->offset);
+    *use = &parser->uses.rows[row - hf_directives];
+    return HF_OK;
+}
+
+static void forget_path(struct hf_parser *parser, const char *path)
+{
+    for (size_t i = parser->path_count; i-- > 0;) {
+        if (strcmp(parser->paths[i].path, path) == 0) {
+            parser->paths[i] = parser->paths[--parser->path_count];
+            return;
+        }
+    }
+}
+
+/* Deals with an earlier use of the row, if there was one. */
+static enum hf_status supersede(struct hf_parser *parser, const struct hf_directive *row,
+                                struct hf_place earlier, const void *field, struct hf_error *err)
+{
+    if (earlier.line == 0 || (row->flags & HF_REPEATS))
+        return HF_OK;
+    if (!(row->flags & HF_LAST_WINS)) {
+        const struct hf_place_text first = hf_place_text(earlier);
         return hf_fail(err, HF_EINVAL, "given twice; the first is at %s", first.text);
     }
-    *used = place;
-    *field = scope + row->offset;
-    return HF_OK;
+    if (row->use != HF_PATH_NONE)
+        forget_path(parser, *(char *const *)field);
+    return hf_add_remark(parser->arena, earlier, row->name,
+                         "no effect, since the block gives it again", err);
 }
 
 /* Sets the row's field, or for `include` sets *included. An error gives the cause alone. */
@@ -135,22 +174,29 @@ static enum hf_status apply(struct hf_parser *parser, const struct hf_directive 
                             const struct statement *statement, const char *value, char **included,
                             struct hf_error *err)
 {
-    struct hf_setting setting = {.field = included};
+    struct hf_setting setting = {.file = statement->option ? NULL : statement->place.file};
     struct hf_buffer expanded = {0};
+    struct hf_use *use = NULL;
     enum hf_status status = HF_OK;
 
     if (row->flags & HF_OPENS_BLOCK)
         status = open_block(parser, statement->place, err);
-    if (status == HF_OK && !(row->flags & HF_INCLUDES))
-        status = claim_field(parser, row, statement->place, &setting.field, err);
+    if (status == HF_OK)
+        status = find_field(parser, row, &setting.field, &use, err);
+    if (row->flags & HF_INCLUDES)
+        setting.field = included;
+    if (status == HF_OK)
+        status = supersede(parser, row, use->place, setting.field, err);
     if (status == HF_OK)
         status = hf_expand_environment(value, &expanded, err);
     if (status == HF_OK) {
-        setting.file = statement->option ? NULL : statement->place.file;
+        use->place = statement->place;
         setting.rest = (const char *)expanded.data;
-        status = parse_value(parser, row, setting, err);
+        status = parse_value(parser, row, &setting, use, err);
     }
     hf_buffer_free(&expanded);
+    if (status == HF_OK && setting.remark.text[0] != '\0')
+        status = hf_add_remark(parser->arena, use->place, row->name, setting.remark.text, err);
     if (status != HF_OK)
         return status;
     if (row->use != HF_PATH_NONE)
@@ -164,7 +210,7 @@ static bool can_quote(const struct hf_directive *row, const struct statement *st
                       const char *value)
 {
     return !(row->flags & HF_SECRET) && !statement->continued && value[0] != '\0' &&
-           strlen(value) <= MAX_QUOTED && is_printable(value, false) &&
+           strlen(value) <= MAX_QUOTED && is_printable(hf_bytes_of(value), false) &&
            !hf_may_hold_secret(hf_bytes_of(value));
 }
 
@@ -307,7 +353,7 @@ static enum hf_status include(struct hf_parser *parser, struct hf_place from, co
     if (stat(path, &about) != 0 || !S_ISDIR(about.st_mode))
         return read_file(parser, from, path, err);
 
-    enum hf_status status = hf_folder_list(&folder, path, err);
+    enum hf_status status = hf_folder_list(&folder, path, HF_CONF_FILES, err);
     if (status == HF_OK)
         status = hf_parser_need_path(parser, from, "include", path, HF_PATH_READ_FOLDER, err);
     else
@@ -331,21 +377,20 @@ enum hf_status hf_parser_start(struct hf_parser *parser, struct hf_error *err)
 
 /* Gives its default to each row that the scope did not use. in_block is HF_IN_BLOCK or 0. */
 static enum hf_status apply_defaults(struct hf_parser *parser, unsigned in_block,
-                                     const struct hf_uses *uses, void *scope, struct hf_error *err)
+                                     struct hf_uses *uses, void *scope, struct hf_error *err)
 {
     enum hf_status status = HF_OK;
 
     for (size_t i = 0; status == HF_OK && i < hf_directive_count; i++) {
         const struct hf_directive *row = &hf_directives[i];
-        if ((row->flags & HF_IN_BLOCK) != in_block || uses->places[i].line > 0 ||
-            row->fallback == NULL)
+        struct hf_use *use = &uses->rows[i];
+        if ((row->flags & HF_IN_BLOCK) != in_block || use->place.line > 0 || row->fallback == NULL)
             continue;
-        const struct hf_setting setting = {.rest = row->fallback,
-                                           .field = (char *)scope + row->offset};
-        status = parse_value(parser, row, setting, err);
+        struct hf_setting setting = {.rest = row->fallback, .field = (char *)scope + row->offset};
+        status = parse_value(parser, row, &setting, use, err);
         if (status == HF_OK && row->use != HF_PATH_NONE)
-            status = hf_parser_need_path(parser, uses->places[i], row->name, row->fallback,
-                                         row->use, err);
+            status =
+                hf_parser_need_path(parser, use->place, row->name, row->fallback, row->use, err);
     }
     return status;
 }
@@ -358,18 +403,20 @@ static enum hf_status complete(struct hf_parser *parser, struct hf_error *err)
         hf_arena_zeroes(parser->arena, parser->block_count * sizeof *config->connections);
     if (config->connections == NULL)
         return hf_fail_memory(err);
-    for (struct hf_block *block = parser->blocks; block != NULL; block = block->next) {
+    enum hf_status status = apply_defaults(parser, 0, &parser->uses, config, err);
+    for (struct hf_block *block = parser->blocks; status == HF_OK && block != NULL;
+         block = block->next) {
         struct hf_connection_config *connection = &block->connection;
-        enum hf_status status = apply_defaults(parser, HF_IN_BLOCK, &block->uses, connection, err);
+        status = apply_defaults(parser, HF_IN_BLOCK, &block->uses, connection, err);
         if (status == HF_OK)
-            status = hf_complete_connection(parser->arena, connection, err);
+            status = hf_complete_block(parser->arena, block, err);
         if (status != HF_OK) {
             hf_error_set(err, "connection %s: %s", connection->name, err->text);
             return hf_place_error(block->place, status, err);
         }
         config->connections[config->connection_count++] = *connection;
     }
-    return apply_defaults(parser, 0, &parser->uses, config, err);
+    return status;
 }
 
 enum hf_status hf_parser_finish(struct hf_parser *parser, enum hf_status status,

@@ -6,11 +6,6 @@
 
 #define HF_MAX_INCLUDE_DEPTH 8
 
-/* Where each row of the table was first used in one scope; the line is 0 where it was not. */
-struct hf_uses {
-    struct hf_place places[HF_MAX_DIRECTIVES];
-};
-
 struct hf_parser {
     struct hf_arena *arena;
     struct hf_uses uses;

@@ -44,6 +44,13 @@ static const struct unit size_units[] = {
     {NULL, 0},
 };
 
+static const struct unit bit_rate_units[] = {
+    {"bit bit/s", 1}, {"kbit kbit/s", 1000}, {"mbit mbit/s", 1000000}, {"gbit gbit/s", 1000000000},
+    {NULL, 0},
+};
+
+static const struct quantity bit_rates = {bit_rate_units, UINT64_C(1000000000000), "1000gbit",
+                                          "a bit rate such as 9600bit, 64kbit or 2mbit"};
 static const struct quantity durations = {time_units, 3650 * DAY_MS, "3650d",
                                           "a duration such as 500ms, 30s, 5m, 24h or 7d"};
 static const struct quantity sizes = {size_units, UINT64_C(1) << 50, "1024TiB",
@@ -165,6 +172,11 @@ enum hf_status hf_take_duration(const char **rest, int64_t *ms, struct hf_error 
 enum hf_status hf_take_size(const char **rest, uint64_t *bytes, struct hf_error *err)
 {
     return take_quantity(rest, &sizes, bytes, err);
+}
+
+enum hf_status hf_take_bit_rate(const char **rest, uint64_t *bits, struct hf_error *err)
+{
+    return take_quantity(rest, &bit_rates, bits, err);
 }
 
 enum hf_status hf_expand_environment(const char *text, struct hf_buffer *out, struct hf_error *err)

@@ -20,6 +20,7 @@ enum hf_status hf_take_number(const char **rest, uint32_t least, uint32_t most, 
                               struct hf_error *err);
 enum hf_status hf_take_duration(const char **rest, int64_t *ms, struct hf_error *err);
 enum hf_status hf_take_size(const char **rest, uint64_t *bytes, struct hf_error *err);
+enum hf_status hf_take_bit_rate(const char **rest, uint64_t *bits, struct hf_error *err);
 
 /* Whether nothing is left, or only a # and a remark, which Mosquitto passes over. */
 bool hf_only_remark(const char *rest);

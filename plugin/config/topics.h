@@ -1,0 +1,13 @@
+/* The directives that hold a topic or a pattern among other words. The field of each is the whole
+ * connection. */
+#ifndef HOLDFAST_CONFIG_TOPICS_H
+#define HOLDFAST_CONFIG_TOPICS_H
+
+#include "directives.h"
+
+enum hf_status hf_parse_topic(struct hf_setting *setting, struct hf_error *err);
+enum hf_status hf_parse_priority(struct hf_setting *setting, struct hf_error *err);
+enum hf_status hf_parse_expire(struct hf_setting *setting, struct hf_error *err);
+enum hf_status hf_parse_status_topic(struct hf_setting *setting, struct hf_error *err);
+
+#endif
