@@ -143,7 +143,7 @@ static void suspect_birth(struct hf_mqtt_session *session)
         return;
     session->skips_birth = link->birth_refused;
     fail(link, link->birth_refused ? HF_BLAME_NONE : HF_BLAME_MAYBE,
-         "%s; it did not accept %.*s, so allow that topic or set notifications false",
+         "%s; it had not accepted %.*s, and if it forbids that topic, set notifications false",
          link->cause.text, HF_BYTES_ARG(session->options.birth.topic));
 }
 
