@@ -108,7 +108,8 @@ struct hf_journal {
 
     pthread_mutex_t lock;
     struct hf_space space;
-    int64_t wanted;  /* The most room that an append has lacked since the keeper's last round. */
+    int64_t wanted; /* The most room that an append has lacked since the keeper's last round. */
+    int64_t out_of_reach; /* Room that the keeper has tried and failed to make, or 0. */
     int64_t unsaved; /* Bytes appended since the last save, which an opening would have to scan. */
     int64_t garbage; /* Bytes settled since the last sweep. */
     int64_t save_due_ms;
@@ -173,6 +174,8 @@ int64_t hf_space_unit(const struct hf_journal *journal);
 int64_t hf_space_room(const struct hf_space *space);
 /* The step by which room is made, and that a full journal must regain to accept again. */
 int64_t hf_space_margin(const struct hf_space *space);
+/* The room that a sweep would gain from what was appended since `spent` was spent_before. */
+int64_t hf_space_gain(const struct hf_space *space, int64_t spent_before);
 /* For the keeper, or under write_lock while the store is writable. */
 struct hf_space hf_space_measure(struct hf_journal *journal);
 /* Under write_lock: whether `size` more bytes fit. Errors: HF_EBUSY (the keeper may yet make

@@ -21,10 +21,11 @@ struct keeper {
     int64_t reopened_ms;
     int64_t reopen_wait_ms;
     int64_t swept_ms;
-    bool owes_sweep;  /* What the last run of the broker left is unknown. */
-    int64_t spent;    /* At the last round. */
-    uint64_t size;    /* Of the folder, at the last round. */
-    uint64_t dropped; /* Since the log said that dropping began. */
+    int64_t swept_spent; /* The space's `spent` when the last sweep began. */
+    bool owes_sweep;     /* What the last run of the broker left is unknown. */
+    int64_t spent;       /* At the last round. */
+    uint64_t size;       /* Of the folder, at the last round. */
+    uint64_t dropped;    /* Since the log said that dropping began. */
     int64_t dropped_ms;
 };
 
@@ -49,19 +50,21 @@ static void keep_store_open(struct keeper *keeper)
 
 static void sweep(struct keeper *keeper, struct hf_space *space)
 {
+    keeper->swept_spent = space->spent;
     hf_sweep(keeper->journal);
     keeper->swept_ms = hf_clock_ms();
     keeper->owes_sweep = false;
     *space = hf_space_measure(keeper->journal);
 }
 
-static void drop(struct keeper *keeper, struct hf_space *space, int64_t goal)
+/* Returns whether there was anything to drop. */
+static bool drop(struct keeper *keeper, struct hf_space *space, int64_t size)
 {
-    const uint64_t dropped = hf_drop_oldest(keeper->journal, goal - hf_space_room(space));
+    const uint64_t dropped = hf_drop_oldest(keeper->journal, size);
     struct hf_error cause;
 
     if (dropped == 0)
-        return;
+        return false;
     if (keeper->dropped == 0) {
         hf_space_explain(keeper->journal, space, &cause);
         hf_log(keeper->journal->log, HF_LOG_WARNING, "dropping the oldest messages: %s",
@@ -70,6 +73,7 @@ static void drop(struct keeper *keeper, struct hf_space *space, int64_t goal)
     keeper->dropped += dropped;
     keeper->dropped_ms = hf_clock_ms();
     sweep(keeper, space);
+    return true;
 }
 
 static void tell_end_of_dropping(struct keeper *keeper)
@@ -81,7 +85,7 @@ static void tell_end_of_dropping(struct keeper *keeper)
     keeper->dropped = 0;
 }
 
-/* Messages are arriving and room is short. Returns whether that is so even after all was tried. */
+/* Messages are arriving and room is short. Returns whether nothing more can be done about it. */
 static bool make_room(struct keeper *keeper, struct hf_space *space, int64_t wanted,
                       int64_t garbage)
 {
@@ -91,17 +95,20 @@ static bool make_room(struct keeper *keeper, struct hf_space *space, int64_t wan
     const bool can_help = space->capacity >= HF_MAX(wanted, HIGH_WATER * margin);
     const bool may_drop = journal->options.drop_oldest && can_help;
     /* A sweep rewrites files, so it must stand to gain something. */
-    const int64_t gain = space->pending + garbage;
+    const int64_t gain = hf_space_gain(space, keeper->swept_spent) + garbage;
+    const int64_t lack = wanted - hf_space_room(space);
+    const bool is_worth_it = gain >= margin / 2 || (lack > 0 && (may_drop || gain >= lack));
 
-    if (can_help && (gain >= margin / 2 || (may_drop && garbage > 0)))
+    if (can_help && (is_worth_it || keeper->owes_sweep))
         sweep(keeper, space);
-    /* Room for what came during the sweep is made by the next one. */
-    const int64_t room = hf_space_room(space) + space->pending;
+    /* What came during the sweep is for the next one, and is no reason to drop or refuse. */
+    const int64_t room = hf_space_room(space) + hf_space_gain(space, keeper->swept_spent);
     if (may_drop && journal->writable && room < HF_MAX(LOW_WATER * margin, wanted + margin)) {
         const int64_t goal = HF_MAX(HIGH_WATER * margin, wanted + 2 * margin);
-        drop(keeper, space, HF_MIN(goal, space->capacity) - space->pending);
+        if (drop(keeper, space, goal - room))
+            return false;
     }
-    return !may_drop && hf_space_room(space) + space->pending < margin;
+    return room < HF_MAX(margin, wanted);
 }
 
 /* Returns whether a sweep is waiting for its time. */
@@ -138,9 +145,14 @@ static bool keep_room(struct keeper *keeper)
     const bool is_in_use = wanted > 0 || space.spent != keeper->spent;
     const int64_t low_water = HF_MAX(LOW_WATER * hf_space_margin(&space), wanted);
     keeper->spent = space.spent;
-    if (is_in_use && hf_space_room(&space) < low_water)
-        is_full |= make_room(keeper, &space, wanted, garbage) && wanted > 0;
-    is_full |= space.capacity < hf_space_margin(&space);
+    const bool is_stuck = is_in_use && hf_space_room(&space) < low_water &&
+                          make_room(keeper, &space, wanted, garbage) && wanted > 0;
+    is_full |= is_stuck || space.capacity < hf_space_margin(&space);
+    /* A large message may not fit while there is still room for small ones. */
+    pthread_mutex_lock(&journal->lock);
+    if (wanted > 0 || hf_space_room(&space) >= journal->out_of_reach)
+        journal->out_of_reach = is_stuck ? wanted : 0;
+    pthread_mutex_unlock(&journal->lock);
     const bool sweep_waits = sweep_if_due(keeper, &space, is_full, garbage);
 
     if (hf_space_room(&space) >= hf_space_margin(&space)) {

@@ -1,11 +1,13 @@
 /* How much room there is under the size cap and above the free-space floor.
  *
- * A flush or a compaction writes its output before it deletes its input. So a byte counts twice
- * until it is at rest, and a reserve is kept for rewriting what is at rest. */
+ * A flush or a compaction writes its output before it deletes its input, and the next may start
+ * before that deletion. So a byte counts three times until it is at rest, and a reserve is kept for
+ * rewriting what is at rest. */
 #include <inttypes.h>
 
 #include "internal.h"
 
+#define COPIES 3
 #define SMALLEST_UNIT (64 * HF_KIB) /* RocksDB's least memtable. */
 #define LARGEST_UNIT (2 * HF_MIB)
 #define UNITS_IN_JOURNAL 32
@@ -36,7 +38,12 @@ static int64_t ballast_size(const struct hf_journal *journal)
 
 static int64_t cost_of(int64_t size)
 {
-    return 2 * size;
+    return COPIES * size;
+}
+
+static int64_t copies_of(int64_t size)
+{
+    return cost_of(size) - size;
 }
 
 int64_t hf_space_unit(const struct hf_journal *journal)
@@ -57,6 +64,11 @@ int64_t hf_space_margin(const struct hf_space *space)
     return HF_MIN(HF_MAX(space->capacity / 16, 4 * HF_KIB), LARGEST_MARGIN);
 }
 
+int64_t hf_space_gain(const struct hf_space *space, int64_t spent_before)
+{
+    return copies_of(HF_MIN((space->spent - spent_before) / COPIES, space->pending));
+}
+
 static void work_out_rooms(const struct hf_journal *journal, struct hf_tables tables,
                            struct hf_space *space)
 {
@@ -65,15 +77,18 @@ static void work_out_rooms(const struct hf_journal *journal, struct hf_tables ta
     const int64_t data = logs + (int64_t)usage->tables;
     const int64_t ballast_owed = HF_MAX(ballast_size(journal) - (int64_t)usage->ballast, 0);
     const int64_t fixed = (int64_t)usage->total - data + ballast_owed;
-    const int64_t least_reserve = HF_COMPACTION_UNITS * journal->unit + SIDE_FILES;
-    const int64_t reserve = HF_MAX(least_reserve, (int64_t)tables.largest + SIDE_FILES);
+    /* Two files more than a compaction's units: the one that it always takes in, and one that it
+     * has replaced but that a flush or a reader still has in hand. */
+    const int64_t least_reserve = (HF_COMPACTION_UNITS + 2) * journal->unit + SIDE_FILES;
+    const int64_t reserve = least_reserve + 2 * HF_MAX((int64_t)tables.largest - journal->unit, 0);
 
     space->pending = logs + (int64_t)tables.staged;
-    /* The files of a compaction under way are what the doubling and the reserve are for. */
+    /* The files of a compaction under way are what the copies and the reserve are for. */
     const int64_t planned = cost_of(space->pending) + (int64_t)tables.at_rest + reserve;
     space->cap_room = cap(journal) - fixed - HF_MAX(planned, data + logs + SIDE_FILES);
 
-    space->disk_floor = HF_MAX(min_free(journal), space->pending + reserve) + ballast_owed;
+    space->disk_floor =
+        HF_MAX(min_free(journal), copies_of(space->pending) + reserve) + ballast_owed;
     space->disk_room = space->disk_free - space->disk_floor;
 
     const int64_t least_floor = HF_MAX(min_free(journal), least_reserve) + ballast_owed;
@@ -171,10 +186,11 @@ enum hf_status hf_space_check(struct hf_journal *journal, int64_t size, struct h
 
     pthread_mutex_lock(&journal->lock);
     journal->wanted = HF_MAX(journal->wanted, cost);
+    const bool is_hopeless = journal->out_of_reach > 0 && cost >= journal->out_of_reach;
     pthread_mutex_unlock(&journal->lock);
     hf_bell_ring(&journal->keeper.bell);
     hf_space_explain(journal, &space, err);
-    return HF_EBUSY;
+    return is_hopeless ? HF_EFULL : HF_EBUSY;
 }
 
 void hf_space_spend(struct hf_journal *journal, int64_t size)

@@ -12,6 +12,7 @@
 
 #define KEY_SIZE 13
 #define LAST_LEVEL 2
+#define DISK_BLOCK UINT64_C(4096)
 #define KEPT_BATCH_SIZE ((size_t)1 << 20)
 
 /* RocksDB's BottommostLevelCompaction. */
@@ -280,27 +281,55 @@ enum hf_status hf_store_delete_files(struct hf_store *store, struct hf_key first
     return outcome(cause, "trim", err);
 }
 
-static void compact(struct hf_store *store, struct hf_key first, struct hf_key last,
+static void compact(struct hf_store *store, const char *first, const char *last,
                     unsigned char last_level)
 {
-    const struct raw_key lower = pack(first);
-    const struct raw_key upper = pack(last);
     rocksdb_compactoptions_t *options = rocksdb_compactoptions_create();
 
     rocksdb_compactoptions_set_exclusive_manual_compaction(options, 1);
     rocksdb_compactoptions_set_bottommost_level_compaction(options, last_level);
-    rocksdb_compact_range_opt(store->db, options, lower.bytes, KEY_SIZE, upper.bytes, KEY_SIZE);
+    rocksdb_compact_range_opt(store->db, options, first, KEY_SIZE, last, KEY_SIZE);
     rocksdb_compactoptions_destroy(options);
 }
 
-void hf_store_compact_staged(struct hf_store *store)
+/* One file at a time: given the newest files of two queues at once, RocksDB would rewrite the whole
+ * backlog that lies between them. A file of level 0 spans the queues, and is named by one key. */
+static void compact_level(struct hf_store *store, int level)
 {
-    compact(store, (struct hf_key){0}, (struct hf_key){.kind = UINT8_MAX}, LAST_LEVEL_SKIP);
+    const rocksdb_livefiles_t *files = rocksdb_livefiles(store->db);
+
+    for (int i = 0; i < rocksdb_livefiles_count(files); i++) {
+        size_t first_size;
+        size_t last_size;
+        const char *first = rocksdb_livefiles_smallestkey(files, i, &first_size);
+        const char *last = rocksdb_livefiles_largestkey(files, i, &last_size);
+
+        if (rocksdb_livefiles_level(files, i) == level && first_size == KEY_SIZE &&
+            last_size == KEY_SIZE)
+            compact(store, first, level == 0 ? first : last, LAST_LEVEL_SKIP);
+    }
+    rocksdb_livefiles_destroy(files);
+}
+
+enum hf_status hf_store_compact_staged(struct hf_store *store, struct hf_error *err)
+{
+    rocksdb_flushoptions_t *options = rocksdb_flushoptions_create();
+    char *cause = NULL;
+
+    rocksdb_flushoptions_set_wait(options, 1);
+    rocksdb_flush(store->db, options, &cause);
+    rocksdb_flushoptions_destroy(options);
+    for (int level = 0; level < LAST_LEVEL && cause == NULL; level++)
+        compact_level(store, level);
+    return outcome(cause, "compact", err);
 }
 
 void hf_store_compact(struct hf_store *store, struct hf_key first, struct hf_key last)
 {
-    compact(store, first, last, LAST_LEVEL_REWRITE);
+    const struct raw_key lower = pack(first);
+    const struct raw_key upper = pack(last);
+
+    compact(store, lower.bytes, upper.bytes, LAST_LEVEL_REWRITE);
 }
 
 bool hf_store_has_failed(struct hf_store *store)
@@ -317,7 +346,8 @@ struct hf_tables hf_store_tables(struct hf_store *store)
     struct hf_tables tables = {0};
 
     for (int i = 0; i < rocksdb_livefiles_count(files); i++) {
-        const uint64_t size = rocksdb_livefiles_size(files, i);
+        const uint64_t blocks = (rocksdb_livefiles_size(files, i) + DISK_BLOCK - 1) / DISK_BLOCK;
+        const uint64_t size = blocks * DISK_BLOCK;
         if (rocksdb_livefiles_level(files, i) < LAST_LEVEL) {
             tables.staged += size;
         } else {

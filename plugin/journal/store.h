@@ -32,8 +32,8 @@ struct hf_store_options {
     void *context;
 };
 
-/* A compaction takes in about this many units of the files at rest. */
-#define HF_COMPACTION_UNITS 3
+/* Of the files at rest, a compaction takes in one, and this many units more. */
+#define HF_COMPACTION_UNITS 2
 
 /* Gets borrowed bytes, and returns whether to go on. */
 typedef bool hf_store_visit(void *context, struct hf_key key, struct hf_bytes value);
@@ -66,14 +66,15 @@ enum hf_status hf_store_get(struct hf_store *store, struct hf_key key, hf_store_
 /* Deletes the table files that hold nothing outside first to last. */
 enum hf_status hf_store_delete_files(struct hf_store *store, struct hf_key first,
                                      struct hf_key last, struct hf_error *err);
-/* Brings the logs and the staged files to rest, without their trash. Blocks. */
-void hf_store_compact_staged(struct hf_store *store);
+/* Empties the logs and compacts the staged files, without their trash. Up to a unit of them may
+ * stay staged. Blocks. */
+enum hf_status hf_store_compact_staged(struct hf_store *store, struct hf_error *err);
 /* Rewrites the files that hold any of first to last, without their trash. Blocks. */
 void hf_store_compact(struct hf_store *store, struct hf_key first, struct hf_key last);
 /* Whether a flush or a compaction has failed since the opening. */
 bool hf_store_has_failed(struct hf_store *store);
 
-/* Bytes in table files. */
+/* Bytes in table files, in whole blocks. */
 struct hf_tables {
     uint64_t staged;  /* Still to be rewritten by a compaction. */
     uint64_t at_rest; /* In the last level. */

@@ -76,8 +76,11 @@ void hf_sweep(struct hf_journal *journal)
 
     hf_save(journal);
     hf_trim_journal(journal);
-    if (journal->writable)
-        hf_store_compact_staged(journal->store);
+    struct hf_error err;
+    const enum hf_status status =
+        journal->writable ? hf_store_compact_staged(journal->store, &err) : HF_OK;
+    if (status != HF_OK)
+        hf_stop_writes(journal, status, &err);
     for (struct hf_queue *queue = journal->queues; queue != NULL; queue = queue->next) {
         if (!has_new_trash(queue, &queue->swept))
             continue;
