@@ -167,7 +167,7 @@ void hf_save_soon(struct hf_journal *journal);
 void hf_sync_soon(struct hf_journal *journal);
 /* Writes the states that have changed, and syncs. */
 void hf_save(struct hf_journal *journal);
-void *hf_saver_run(void *journal);
+void *hf_saver_run(void *argument);
 
 /* space.c */
 int64_t hf_space_unit(const struct hf_journal *journal);
@@ -196,7 +196,7 @@ enum hf_status hf_recover_at_start(struct hf_journal *journal, struct hf_error *
 void hf_recover_writing(struct hf_journal *journal);
 
 /* trim.c. For the keeper, but for the first. */
-bool hf_is_trash(void *journal, struct hf_key key);
+bool hf_is_trash(void *context, struct hf_key key);
 /* Deletes the files that hold only trash, which costs next to nothing. */
 void hf_trim_journal(struct hf_journal *journal);
 /* Also rewrites the files that hold some, and empties the logs. */
@@ -208,6 +208,6 @@ bool hf_has_drained(struct hf_journal *journal);
 uint64_t hf_drop_oldest(struct hf_journal *journal, int64_t size);
 
 /* keeper.c */
-void *hf_keeper_run(void *journal);
+void *hf_keeper_run(void *argument);
 
 #endif

@@ -56,9 +56,10 @@ static bool load_refused(void *context, struct hf_key key, struct hf_bytes value
 static enum hf_status load_states(struct hf_journal *journal, struct hf_error *err)
 {
     struct loading loading = {journal, err, HF_OK};
+    const struct hf_key from = {.kind = HF_KEY_QUEUE};
+    const struct hf_key to = {.kind = HF_KEY_QUEUE + 1};
     const enum hf_status status =
-        hf_store_scan(journal->store, (struct hf_key){.kind = HF_KEY_QUEUE},
-                      (struct hf_key){.kind = HF_KEY_QUEUE + 1}, load_queue, &loading, err);
+        hf_store_scan(journal->store, from, to, load_queue, &loading, err);
 
     if (status != HF_OK || loading.status != HF_OK)
         return status != HF_OK ? status : loading.status;
@@ -151,6 +152,10 @@ static enum hf_status open_best(struct hf_journal *journal, struct hf_error *err
     enum hf_status status;
     struct hf_error ignored;
 
+    /* RocksDB would start afresh, and delete them. */
+    if (space.usage.logs + space.usage.tables > 0 && !hf_folder_has_store(journal->folder))
+        return hf_fail(err, HF_EIO, "the journal in %s has data but has lost its file CURRENT",
+                       journal->dir);
     hf_space_tend_ballast(journal, &space);
     if (hf_folder_disk(journal->folder).free < LEAST_FREE_TO_OPEN)
         status = hf_fail(err, HF_EFULL, "the journal is full: its disk has no space left");

@@ -108,7 +108,7 @@ static void tune(rocksdb_options_t *options, uint64_t unit, char **cause)
              "stats_persist_period_sec=0;allow_fallocate=false;max_manifest_file_size=%" PRIu64 ";"
              /* Memory and descriptors */
              "write_buffer_size=%" PRIu64 ";arena_block_size=%" PRIu64 ";"
-             "max_write_buffer_number=16;allow_concurrent_memtable_write=false;"
+             "max_write_buffer_number=8;allow_concurrent_memtable_write=false;"
              "max_open_files=20;table_cache_numshardbits=0;max_file_opening_threads=1;"
              "skip_stats_update_on_db_open=true;max_background_jobs=2;"
              "writable_file_max_buffer_size=131072;compaction_readahead_size=0;"

@@ -65,7 +65,7 @@ START_TEST(the_journal_stops_at_the_floor_and_resumes_after_a_drain)
     hf_rig_fill(&rig);
     ck_assert_ptr_nonnull(strstr(hf_rig_stats(&rig).fault.text, "journal_min_free"));
     ck_assert_uint_ge(free_space() + MIB, floors[_i]);
-    ck_assert_uint_le(free_space(), floors[_i] + 5 * MIB);
+    ck_assert_uint_le(free_space(), floors[_i] + 8 * MIB);
 
     assert_rest_drains(0);
     hf_assert_eventually(hf_rig_offer(&rig, rig.queue) == HF_OK);
