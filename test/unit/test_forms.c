@@ -1,0 +1,175 @@
+/* The text that export writes and import reads: dates, JSON lines and CSV. */
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "cli/dates.h"
+#include "cli/forms.h"
+#include "holdfast/batch.h"
+#include "support/suite.h"
+
+#define NOW_MS INT64_C(1781524800000) /* 2026-06-15T12:00:00Z */
+
+/* In Central European Time. A want that does not start with a digit is part of the error. */
+static const struct {
+    const char *text;
+    const char *want;
+} dates[] = {
+    {"2026-01-31T14:30:05.25Z", "2026-01-31T14:30:05.250Z"},
+    {"2026-01-31 14:30", "2026-01-31T13:30:00.000Z"},
+    {"2026-07-31 14:30", "2026-07-31T12:30:00.000Z"},
+    {"2026-01-31T14:30:00-0530", "2026-01-31T20:00:00.000Z"},
+    {"2026-01-31 14:30 +02", "2026-01-31T12:30:00.000Z"},
+    {"2026/1/31 utc", "2026-01-31T00:00:00.000Z"},
+    {"31.01.2026", "2026-01-30T23:00:00.000Z"},
+    {"31/01/2026", "2026-01-30T23:00:00.000Z"},
+    {"1/31/2026, 12:05 AM", "2026-01-30T23:05:00.000Z"},
+    {"05/05/2026 2:30pm", "2026-05-05T12:30:00.000Z"},
+    {"2 March 2026", "2026-03-01T23:00:00.000Z"},
+    {"mar 2, 2026", "2026-03-01T23:00:00.000Z"},
+    {"yesterday", "2026-06-13T22:00:00.000Z"},
+    {"now", "2026-06-15T12:00:00.000Z"},
+    {"2h ago", "2026-06-15T10:00:00.000Z"},
+    {"3 days ago", "2026-06-12T12:00:00.000Z"},
+    {"90m", "2026-06-15T10:30:00.000Z"},
+    {"1781524800", "2026-06-15T12:00:00.000Z"},
+    {"1781524800123", "2026-06-15T12:00:00.123Z"},
+    {"01/02/2026", "day or the month"},
+    {"2026-10-25 02:30", "change of the clocks"},
+    {"2026-03-29 02:30", "change of the clocks"},
+    {"2026-02-30", "cannot read"},
+    {"01/02/03", "cannot read"},
+    {"2026", "cannot read"},
+    {"2026-01", "cannot read"},
+    {"1.5", "cannot read"},
+    {"2026013114", "cannot read"},
+    {"2026-01-31 14:30 CST", "cannot read"},
+    {"2026-01-31 13:00 pm", "cannot read"},
+    {"", "cannot read"},
+};
+
+START_TEST(dates_read_as_people_write_them)
+{
+    struct hf_buffer got = {0};
+    struct hf_date date;
+    struct hf_error err;
+
+    setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3", 1);
+    tzset();
+    if (hf_date_read(dates[_i].text, NOW_MS, &date, &err) == HF_OK)
+        hf_date_put(&got, date.begin_ms);
+    else
+        hf_buffer_printf(&got, "%s", err.text);
+    ck_assert_msg(strstr((const char *)got.data, dates[_i].want) != NULL, "%s: %s", dates[_i].text,
+                  got.data);
+    hf_buffer_free(&got);
+}
+END_TEST
+
+/* Reads a JSON line, and gives it in the other form, or else the error. */
+static const char *convert(const char *line, hf_form_writer *put)
+{
+    static struct hf_buffer out;
+    static struct hf_error err;
+    const struct hf_record fresh = {.message.qos = 1, .send_qos = 1};
+    struct hf_buffer batch = {0};
+    struct hf_record record;
+    enum hf_lane lane;
+
+    if (hf_form_read_json(&batch, hf_bytes_of(line), &fresh, &err) != HF_OK) {
+        ck_assert_uint_eq(batch.size, 0);
+        return err.text;
+    }
+    ck_assert(hf_batch_next(&(struct hf_scanner){.rest = hf_buffer_bytes(&batch)}, &lane, &record));
+    hf_buffer_clear(&out);
+    ck_assert_ok(put(&out, lane, &record, &err), &err);
+    hf_buffer_put(&out, "", 1);
+    hf_buffer_free(&batch);
+    return (const char *)out.data;
+}
+
+#define HEAD "{\"time\":\"2026-01-31T14:30:05.250Z\",\"topic\":\"a/ø\","
+#define FLAGS ",\"qos\":0,\"retain\":true,\"send_qos\":2,\"id\":\"00000000000000ff-17\","
+
+static const char *const whole_lines[] = {
+    HEAD "\"payload\":\"{\\\"a\\\":\\t\\\"€\\\"}\\r\\n\"" FLAGS "\"priority\":\"high\"}\n",
+    HEAD "\"payload\":\"\"" FLAGS "\"priority\":\"low\"}\n",
+    HEAD "\"payload_base64\":\"AP8=\"" FLAGS "\"reason\":\"too large\"}\n",
+    HEAD
+    "\"payload_base64\":\"Gw==\"" FLAGS "\"priority\":\"normal\",\"properties\":{"
+    "\"payload_format_indicator\":1,\"content_type\":\"\",\"response_topic\":\"r\","
+    "\"correlation_data_base64\":\"AAAA\",\"user_properties\":[[\"k\",\"1\"],[\"k\",\"2\"]]}}\n",
+};
+
+START_TEST(a_line_comes_back_as_it_was)
+{
+    ck_assert_str_eq(convert(whole_lines[_i], hf_form_put_json), whole_lines[_i]);
+}
+END_TEST
+
+#define WITH(fields) "{\"topic\":\"a\",\"payload\":\"\"," fields "}"
+
+static const struct {
+    const char *line;
+    const char *want;
+} bad_lines[] = {
+    {"{\"topic\":\"a\"", "not JSON"},
+    {"[]", "no \"topic\""},
+    {"{\"topic\":\"a\"}", "needs either"},
+    {"{\"topic\":\"a/#\",\"payload\":\"\"}", "wildcard"},
+    {"{\"topic\":\"a\\u0000\",\"payload\":\"\"}", "control character"},
+    {"{\"topic\":\"a\",\"payload\":{}}", "must be a string"},
+    {"{\"topic\":\"a\",\"payload_base64\":\"A=AA\"}", "base64"},
+    {"{\"topic\":\"a\",\"payload_base64\":\"AA!A\"}", "base64"},
+    {WITH("\"payload_base64\":\"\""), "needs either"},
+    {WITH("\"topic\":\"b\""), "duplicate"},
+    {WITH("\"qos\":257"), "0, 1 or 2"},
+    {WITH("\"send_qos\":0"), "1 or 2"},
+    {WITH("\"retian\":true"), "no field \"retian\""},
+    {WITH("\"id\":\"7\""), "\"id\" must"},
+    {WITH("\"priority\":\"top\""), "\"priority\" must"},
+    {WITH("\"time\":\"03/04/2026\""), "day or the month"},
+    {WITH("\"properties\":{\"topic_alias\":1}"), "no property"},
+    {WITH("\"properties\":{\"user_properties\":[[\"k\"]]}"), "pairs"},
+    {WITH("\"properties\":{\"correlation_data\":\"\",\"correlation_data_base64\":\"\"}"), "two"},
+};
+
+START_TEST(a_bad_line_names_its_fault)
+{
+    const char *got = convert(bad_lines[_i].line, hf_form_put_json);
+
+    ck_assert_msg(got[0] != '{' && strstr(got, bad_lines[_i].want) != NULL, "%s: %s",
+                  bad_lines[_i].line, got);
+}
+END_TEST
+
+static const struct {
+    const char *line;
+    const char *want;
+} rows[] = {
+    {"{\"topic\":\"=1*2\",\"payload\":\" @SUM(A1)\"}", "Z,\"'=1*2\",\"' @SUM(A1)\",,"},
+    {"{\"topic\":\"-2*3\",\"payload\":\"-2.5\"}", "Z,\"'-2*3\",\"-2.5\",,"},
+    {"{\"topic\":\"ø\",\"payload\":\"\\t=a,\\\"b\\\"\\n\"}", "Z,\"ø\",\"'\t=a,\"\"b\"\"\n\",,"},
+    {"{\"topic\":\"a\",\"payload_base64\":\"+AAA\"}", "Z,\"a\",,\"'+AAA\",1,false,"},
+    {WITH("\"reason\":\"+1\""), "-0,\"'+1\",\r\n"},
+};
+
+START_TEST(text_stays_text_in_a_spreadsheet)
+{
+    const char *got = convert(rows[_i].line, hf_form_put_csv);
+
+    ck_assert_msg(strstr(got, rows[_i].want) != NULL, "%s: %s", rows[_i].line, got);
+}
+END_TEST
+
+Suite *hf_test_suite(void)
+{
+    Suite *suite = suite_create("forms");
+    TCase *tcase = hf_test_case(suite, "forms");
+
+    hf_add_table_test(tcase, dates_read_as_people_write_them, dates);
+    hf_add_table_test(tcase, a_line_comes_back_as_it_was, whole_lines);
+    hf_add_table_test(tcase, a_bad_line_names_its_fault, bad_lines);
+    hf_add_table_test(tcase, text_stays_text_in_a_spreadsheet, rows);
+    return suite;
+}
