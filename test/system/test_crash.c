@@ -124,6 +124,32 @@ START_TEST(a_kill_during_recovery_loses_nothing)
 }
 END_TEST
 
+static struct hf_server_reply ignore_every_tenth(void *context,
+                                                 const struct hf_server_publish *publish)
+{
+    (void)context;
+    return (struct hf_server_reply){.action = publish->number % 10 == 3 && publish->tries == 0
+                                                  ? HF_SERVER_WITHHOLD
+                                                  : HF_SERVER_ACKNOWLEDGE};
+}
+
+static const bool killed[] = {true, false};
+
+START_TEST(gaps_among_the_acknowledgements_survive_a_restart)
+{
+    hf_site_start(
+        (struct hf_site_plan){.script = &(struct hf_server_script){.reply = ignore_every_tenth}});
+    hf_site_publish(50);
+    hf_await(hf_site_report().delivered == 45);
+    if (killed[_i])
+        kill_and_start();
+    else
+        hf_site_restart();
+    hf_assert_all_arrive_in_any_order();
+    ck_assert_uint_eq(hf_site_report().delivered, 50);
+}
+END_TEST
+
 START_TEST(a_clean_stop_repeats_at_most_a_window)
 {
     hf_site_start((struct hf_site_plan){.connection = PACED, .link = HF_RELAY_CUT});
@@ -234,6 +260,7 @@ Suite *hf_test_suite(void)
     hf_add_table_test(kills, a_kill_while_draining_repeats_at_most_a_window_and_a_second,
                       sync_modes);
     tcase_add_test(kills, a_kill_during_recovery_loses_nothing);
+    hf_add_table_test(kills, gaps_among_the_acknowledgements_survive_a_restart, killed);
     tcase_add_test(kills, a_clean_stop_repeats_at_most_a_window);
     hf_add_table_test(power, power_cuts_lose_nothing, links);
     tcase_add_test(power, a_power_cut_while_draining_repeats_at_most_a_window_and_a_second);

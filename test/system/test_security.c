@@ -99,7 +99,7 @@ END_TEST
 static const char *const slips[] = {
     "remote_pasword " SECRET,
     "remote_username gw\nremote_password=" SECRET,
-    "remote_password " SECRET,
+    "remote_username gw\nremote_password " SECRET "\x01",
 };
 
 START_TEST(an_error_in_a_password_line_does_not_quote_it)
