@@ -126,6 +126,11 @@ static enum hf_status remark_on_idle_lines(struct hf_arena *arena, struct hf_blo
     return status;
 }
 
+static bool agree(const char *taken, const char *offered)
+{
+    return offered == NULL || strcmp(taken, offered) == 0;
+}
+
 /* The watch is the only local client, so it takes the first login that it is given. */
 static enum hf_status offer_local_login(struct hf_arena *arena, const struct hf_block *block,
                                         struct hf_error *err)
@@ -138,19 +143,20 @@ static enum hf_status offer_local_login(struct hf_arena *arena, const struct hf_
     const char *name = connection->local_username != NULL ? "local_username" : "local_password";
     if (!config->watch)
         return remark_on(arena, block, name, "no effect with watch false", err);
-    if (config->local_username == NULL && connection->local_username == NULL)
-        return remark_on(arena, block, name, "no effect without local_username", err);
-    if (config->local_username == NULL) {
+    if (config->local_username == NULL)
         config->local_username = connection->local_username;
+    if (config->local_username == NULL)
+        return remark_on(arena, block, name, "no effect without local_username", err);
+
+    const bool same_user = agree(config->local_username, connection->local_username);
+    if (same_user && config->local_password == NULL)
         config->local_password = connection->local_password;
-    } else if (connection->local_username == NULL ||
-               strcmp(config->local_username, connection->local_username) != 0) {
-        return remark_on(arena, block, name,
-                         "no effect, since the watch serves all connections with one login, and "
-                         "has been given another",
-                         err);
-    }
-    return HF_OK;
+    if (same_user && agree(config->local_password, connection->local_password))
+        return HF_OK;
+    return remark_on(arena, block, name,
+                     "no effect, since the watch serves all connections with one login, and has "
+                     "been given another",
+                     err);
 }
 
 static enum hf_status fill_in_names(struct hf_arena *arena, struct hf_connection_config *connection,
