@@ -1,5 +1,6 @@
 /* `holdfast check`, and the look that the plugin takes at its broker's mosquitto.conf. */
 #include <fcntl.h>
+#include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -90,6 +91,13 @@ static const struct {
     {BLOCK "bridge_protocol_version mqttv311", 0, "note: under MQTT 3.1.1 some servers"},
     {BLOCK "bridge_protocol_version mqttv31", 0, "note: under MQTT 3.1 some servers"},
     {BLOCK "topic set/# out 0", 0, "note: with QoS 0, set/# is never stored"},
+    {BLOCK "topic $share/g/t in 2 a/ b/\ntopic u both", 0, "a/t <- $share/g/b/t, QoS 2\n  u <-> u"},
+    {BLOCK "local_clientid x", 0, "note: holdfast.conf:4: local_clientid: no meaning here"},
+    {BLOCK "bridge_identity i\nbridge_psk 12", 0, ", TLS, "},
+    {BLOCK "bridge_capath conf.d\nbridge_insecure true", 0, "note: with bridge_insecure"},
+    {BLOCK "start_type once", 0, "note: with start_type once"},
+    {BLOCK "expire 1h t\nmax_size 1M", 0, "t after 3600 s\n  drops its oldest messages past 1.000"},
+    {BLOCK "primary_host scada", 0, "only while the host scada is online"},
     {BLOCK "bridge_cafile gone", 0, "note: holdfast.conf:4: bridge_cafile: cannot read gone"},
     {BLOCK "log_type all", 1, "error: holdfast.conf:4: log_type is Mosquitto's own"},
     {"log_type all", 1, "error: holdfast.conf:1: log_type is Mosquitto's own"},
@@ -246,7 +254,28 @@ START_TEST(the_example_loads_the_plugin_and_its_file)
     ck_assert_int_eq(symlink("..", "etc/mosquitto"), 0);
     hf_write_file("mosquitto.conf", "persistence true\ninclude_dir conf.d\n");
     assert_check("mosquitto.conf", 0, FORWARDS);
-    assert_check(HF_SOURCE_DIR "/conf/holdfast.conf", 0, "sensor_data/# -> sensor_data/#");
+}
+END_TEST
+
+START_TEST(every_other_file_in_conf_passes_without_a_remark)
+{
+    glob_t files;
+
+    setenv("CLOUD_PASSWORD", "x", 1);
+    ck_assert_int_eq(glob(HF_SOURCE_DIR "/conf/*.conf", 0, NULL, &files), 0);
+    ck_assert_int_eq(glob(HF_SOURCE_DIR "/conf/examples/*.conf", GLOB_APPEND, NULL, &files), 0);
+    for (size_t i = 0; i < files.gl_pathc; i++) {
+        const char *path = files.gl_pathv[i];
+        struct hf_config *config = NULL;
+        struct hf_error err;
+        if (strcmp(basename(path), "mosquitto-holdfast.conf") == 0)
+            continue;
+        assert_check(path, 0, " -> ");
+        ck_assert_ok(hf_config_from_file(path, &config, &err), &err);
+        ck_assert_msg(config->remark_count == 0, "%s", config->remarks[0]);
+        hf_config_free(config);
+    }
+    globfree(&files);
 }
 END_TEST
 
@@ -264,5 +293,6 @@ Suite *hf_test_suite(void)
     hf_add_table_test(tcase, files_are_tried_as_the_brokers_user, barred);
     tcase_add_test(tcase, the_journals_folder_must_be_possible);
     tcase_add_test(tcase, the_example_loads_the_plugin_and_its_file);
+    tcase_add_test(tcase, every_other_file_in_conf_passes_without_a_remark);
     return suite;
 }

@@ -1,4 +1,4 @@
-/* docs/configuration.md against the parser's table. A directive's row there starts with "| `". */
+/* The manual against the parser's table. A directive's row there starts with "| `". */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,6 +8,7 @@
 #include "support/suite.h"
 
 #define MANUAL HF_SOURCE_DIR "/docs/configuration.md"
+#define BRIDGE_MANUAL HF_SOURCE_DIR "/docs/bridge.md"
 #define ROW_START "\n| `"
 
 START_TEST(each_directive_has_its_row)
@@ -19,7 +20,8 @@ START_TEST(each_directive_has_its_row)
     snprintf(want, sizeof want, ROW_START "%s ", directive->name);
     char *row = strstr(manual, want);
     ck_assert_msg(row != NULL, "%s is not documented", directive->name);
-    ck_assert_msg((row > strstr(manual, "\n## Connections")) == !!(directive->flags & HF_IN_BLOCK),
+    const bool block_only = (directive->flags & (HF_IN_BLOCK | HF_ALSO_GLOBAL)) == HF_IN_BLOCK;
+    ck_assert_msg((row > strstr(manual, "\n## Connections")) == block_only,
                   "%s is in the wrong section", directive->name);
     *strchrnul(row + 1, '\n') = '\0';
 
@@ -36,15 +38,49 @@ START_TEST(each_directive_has_its_row)
 }
 END_TEST
 
-START_TEST(there_are_no_other_rows)
+START_TEST(each_of_mosquittos_is_compared)
 {
-    char *manual = hf_read_file(MANUAL);
+    const struct hf_directive *directive = &hf_directives[_i];
+    char *manual = hf_read_file(BRIDGE_MANUAL);
+    char want[128];
+
+    snprintf(want, sizeof want, ROW_START "%s%s%s` | ", directive->name,
+             directive->alias ? "`, `" : "", directive->alias ? directive->alias : "");
+    const char *row = strstr(manual, want);
+    ck_assert_msg((row != NULL) == !!(directive->flags & HF_MOSQUITTO),
+                  "the row of %s is missing, or out of place", directive->name);
+    if (row != NULL) {
+        char verdict[32] = "";
+        char how = '|';
+        ck_assert_int_eq(sscanf(row + strlen(want), "%31[^|]| %c", verdict, &how), 2);
+        const bool same = strcmp(verdict, "Same ") == 0;
+        ck_assert(same || !strcmp(verdict, "Different ") || !strcmp(verdict, "Without meaning "));
+        ck_assert_msg(same ? !(directive->flags & HF_UNUSED) : how != '|',
+                      "the row of %s must say how it differs", directive->name);
+    }
+    free(manual);
+}
+END_TEST
+
+static size_t count_rows(const char *path)
+{
+    char *manual = hf_read_file(path);
     size_t rows = 0;
 
     for (const char *at = manual; (at = strstr(at, ROW_START)) != NULL; at++)
         rows++;
-    ck_assert_uint_eq(rows, hf_directive_count);
     free(manual);
+    return rows;
+}
+
+START_TEST(there_are_no_other_rows)
+{
+    size_t mosquittos = 0;
+
+    for (size_t i = 0; i < hf_directive_count; i++)
+        mosquittos += (hf_directives[i].flags & HF_MOSQUITTO) != 0;
+    ck_assert_uint_eq(count_rows(MANUAL), hf_directive_count);
+    ck_assert_uint_eq(count_rows(BRIDGE_MANUAL), mosquittos);
 }
 END_TEST
 
@@ -54,6 +90,7 @@ Suite *hf_test_suite(void)
     TCase *tcase = hf_test_case(suite, "docs");
 
     tcase_add_loop_test(tcase, each_directive_has_its_row, 0, (int)hf_directive_count);
+    tcase_add_loop_test(tcase, each_of_mosquittos_is_compared, 0, (int)hf_directive_count);
     tcase_add_test(tcase, there_are_no_other_rows);
     return suite;
 }
