@@ -18,6 +18,10 @@ struct hf_bytes {
 struct hf_bytes hf_bytes_of(const char *text);
 bool hf_bytes_equal(struct hf_bytes a, struct hf_bytes b);
 
+/* A 64-bit hash that is the same on every machine, so it may be stored. Not for secrets. To hash
+ * several pieces, give each the hash of those before it as its seed. */
+uint64_t hf_bytes_hash(struct hf_bytes bytes, uint64_t seed);
+
 /* For printf's "%.*s". */
 #define HF_BYTES_ARG(bytes) (int)(bytes).size, (const char *)(bytes).data
 

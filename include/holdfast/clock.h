@@ -23,6 +23,9 @@ struct hf_moment hf_moment_now(void);
  * clock. Where the wall clock had not been set at `then`, all that is known is this boot's age. */
 int64_t hf_moment_age_ms(struct hf_moment then, struct hf_moment now);
 
+/* The wall time of `then`, put right if the clock has been set since, within the same boot. */
+int64_t hf_moment_wall_ms(struct hf_moment then, struct hf_moment now);
+
 /* The timeout for poll() that ends at deadline_ms. */
 int hf_poll_timeout(int64_t deadline_ms, int64_t now_ms);
 

@@ -22,6 +22,8 @@ enum hf_fate {
     HF_FATE_JOURNAL_FULL, /* journal_full drop_oldest. */
     HF_FATE_DAMAGED,      /* The disk no longer had it. */
     HF_FATE_PURGED,       /* holdfast purge. */
+    HF_FATE_EXPIRED,
+    HF_FATE_MAX_SIZE,
     HF_FATE_COUNT
 };
 

@@ -25,6 +25,9 @@ bool hf_ranges_add(struct hf_ranges *set, struct hf_range range, uint64_t *added
 /* The first run of positions at or after `from` that the set lacks. The last ends at UINT64_MAX. */
 struct hf_range hf_ranges_gap(const struct hf_ranges *set, uint64_t from);
 
+/* Takes out every position below `end`. */
+void hf_ranges_drop_below(struct hf_ranges *set, uint64_t end);
+
 bool hf_ranges_contain(const struct hf_ranges *set, uint64_t position);
 void hf_ranges_free(struct hf_ranges *set);
 

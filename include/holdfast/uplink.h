@@ -9,9 +9,13 @@
 #include <poll.h>
 
 #include "holdfast/config.h"
-#include "holdfast/log.h"
+#include "holdfast/host.h"
 #include "holdfast/message.h"
 #include "holdfast/verdict.h"
+
+/* With primary_host, an uplink subscribes to these, each followed by the host's id. */
+#define HF_STATE_3_0 "spBv1.0/STATE/"
+#define HF_STATE_2_2 "STATE/"
 
 struct hf_uplink_info {
     uint32_t max_inflight; /* The server's limit on unanswered records. */
@@ -26,6 +30,10 @@ struct hf_uplink_events {
     void (*down)(void *context, enum hf_blame blame, const char *cause);
     /* At most once for each send. reason is "" for HF_VERDICT_OK. */
     void (*verdict)(void *context, uint64_t token, enum hf_verdict verdict, const char *reason);
+    /* A message has come down, with its upstream topic and only end-to-end properties. True: it is
+     * safe, and is acknowledged. False: it is not, and neither it nor any later one on this link
+     * may be acknowledged, so that the server sends them again on the next. */
+    bool (*inbound)(void *context, const struct hf_message *message);
     void *context;
 };
 
@@ -36,6 +44,8 @@ struct hf_uplink_ops {
     void (*connect)(struct hf_uplink *uplink, int64_t now_ms);
     /* Ends the attempt or the link at once, with no event. */
     void (*hang_up)(struct hf_uplink *uplink);
+    /* The same, after a goodbye if that takes no waiting. */
+    void (*leave)(struct hf_uplink *uplink);
     /* Says what to wait for (fd -1 for nothing), and returns when step() is due regardless. */
     int64_t (*prepare)(struct hf_uplink *uplink, struct pollfd *fd);
     /* Reads, writes what was queued since the last step, and runs timers. May be called at any
@@ -58,6 +68,10 @@ struct hf_uplink_ops {
 /* The first member of every transport's own state. */
 struct hf_uplink {
     const struct hf_uplink_ops *ops;
+    /* Kept current by step(). */
+    uint64_t bytes_sent; /* On all its links. */
+    int64_t heard_ms;    /* When the server last sent anything. */
+    bool throttled;      /* `bandwidth` has held bytes back within the last second. */
 };
 
 /* Makes the transport that config asks for, without touching the network. config and log are
@@ -67,5 +81,10 @@ struct hf_uplink {
 enum hf_status hf_uplink_new(const struct hf_connection_config *config,
                              const struct hf_uplink_events *events, const struct hf_log *log,
                              struct hf_uplink **out, struct hf_error *err);
+
+/* Makes the transport into the gateway's own broker, for what has come down. host is borrowed.
+ * NULL when out of memory. */
+struct hf_uplink *hf_local_uplink_new(const struct hf_host *host,
+                                      const struct hf_uplink_events *events);
 
 #endif

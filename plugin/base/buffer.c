@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <xxhash.h>
 
 #define FIRST_CAPACITY ((size_t)256)
 #define KEPT_CAPACITY ((size_t)1 << 20)
@@ -16,6 +17,11 @@ struct hf_bytes hf_bytes_of(const char *text)
 bool hf_bytes_equal(struct hf_bytes a, struct hf_bytes b)
 {
     return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
+}
+
+uint64_t hf_bytes_hash(struct hf_bytes bytes, uint64_t seed)
+{
+    return XXH3_64bits_withSeed(bytes.data, bytes.size, seed);
 }
 
 static bool grow(struct hf_buffer *buffer, size_t more)

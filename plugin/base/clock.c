@@ -2,6 +2,7 @@
 
 #include <limits.h>
 #include <pthread.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
@@ -56,6 +57,14 @@ int64_t hf_moment_age_ms(struct hf_moment then, struct hf_moment now)
     if (then.wall_ms < EARLIEST_TRUE_WALL_MS)
         return now.boot_ms;
     return HF_MAX(now.wall_ms - then.wall_ms, 0);
+}
+
+int64_t hf_moment_wall_ms(struct hf_moment then, struct hf_moment now)
+{
+    const bool set_since = then.wall_ms < EARLIEST_TRUE_WALL_MS &&
+                           now.wall_ms >= EARLIEST_TRUE_WALL_MS && then.boot_id == now.boot_id;
+
+    return set_since ? now.wall_ms - hf_moment_age_ms(then, now) : then.wall_ms;
 }
 
 int hf_poll_timeout(int64_t deadline_ms, int64_t now_ms)

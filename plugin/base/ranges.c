@@ -68,6 +68,18 @@ struct hf_range hf_ranges_gap(const struct hf_ranges *set, uint64_t from)
     return (struct hf_range){from, next < set->count ? set->items[next].begin : UINT64_MAX};
 }
 
+void hf_ranges_drop_below(struct hf_ranges *set, uint64_t end)
+{
+    const size_t first = first_reaching(set, end + 1);
+
+    set->count -= first;
+    if (set->count == 0)
+        return;
+    if (first > 0)
+        memmove(set->items, set->items + first, set->count * sizeof *set->items);
+    set->items[0].begin = HF_MAX(set->items[0].begin, end);
+}
+
 bool hf_ranges_contain(const struct hf_ranges *set, uint64_t position)
 {
     return hf_ranges_gap(set, position).begin != position;

@@ -145,7 +145,7 @@ enum hf_status hf_mqtt_uplink_new(const struct hf_connection_config *config,
 
     if (self == NULL)
         return hf_fail_memory(err);
-    *self = (struct mqtt_uplink){.base = {&ops}, .config = config, .log = log, .events = *events};
+    *self = (struct mqtt_uplink){.base = {.ops = &ops}, .config = config, .log = log, .events = *events};
 
     const struct hf_mqtt_events client_events = {on_up, on_down, on_verdict, self};
     const struct hf_mqtt_options options = {
