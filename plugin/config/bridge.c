@@ -137,6 +137,9 @@ enum hf_status hf_parse_session_expiry(struct hf_setting *setting, struct hf_err
         return hf_fail(err, HF_EINVAL, "it cannot be negative; 0xFFFFFFFF means never");
     const enum hf_status status = take_seconds(setting, &ms, err);
     *field = (uint32_t)whole_seconds(ms);
+    /* Only 2.1 has it, which refuses such a number too: 1w must not be a second. */
+    if (setting->remark.text[0] != '\0')
+        return HF_EINVAL;
     return status;
 }
 

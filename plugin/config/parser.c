@@ -5,9 +5,8 @@
 #include <utlist.h>
 
 #include "block.h"
-#include "fingerprint.h"
-#include "holdfast/topic.h"
 #include "names.h"
+#include "setting.h"
 #include "values.h"
 
 #define MAX_CONNECTIONS 256
@@ -44,59 +43,6 @@ enum hf_status hf_parser_need_path(struct hf_parser *parser, struct hf_place pla
         return hf_fail_memory(err);
     parser->paths[parser->path_count++] = needed;
     return HF_OK;
-}
-
-static bool is_printable(struct hf_bytes text, bool tabs)
-{
-    for (struct hf_scanner scanner = {.rest = text}; scanner.rest.size > 0;) {
-        const bool tab = tabs && scanner.rest.data[0] == '\t';
-        if (hf_scan_bytes(&scanner, tab ? 1 : hf_printable_length(scanner.rest)).size == 0)
-            return false;
-    }
-    return true;
-}
-
-static enum hf_status judge_leftover(const struct hf_directive *row, struct hf_setting *setting,
-                                     struct hf_error *err)
-{
-    /* Mosquitto never looks that far, so working bridge blocks have such text. */
-    const bool allowed = (row->flags & HF_MOSQUITTO) != 0;
-
-    if (setting->rest[0] == '\0' || (allowed && hf_only_remark(setting->rest)))
-        return HF_OK;
-    if (hf_only_remark(setting->rest))
-        return hf_fail(err, HF_EINVAL, "a comment needs a line of its own");
-    if (!allowed)
-        return hf_fail(err, HF_EINVAL, "unexpected text after the value");
-
-    const char *rest = setting->rest;
-    if (hf_starts_directive(hf_take_word(&rest)) && rest[0] != '\0')
-        return hf_fail(err, HF_EINVAL, "each directive needs a line of its own");
-    hf_error_set(&setting->remark, "the text after the value is ignored, as in Mosquitto");
-    return HF_OK;
-}
-
-static enum hf_status parse_value(struct hf_parser *parser, const struct hf_directive *row,
-                                  struct hf_setting *setting, struct hf_use *use,
-                                  struct hf_error *err)
-{
-    struct hf_bytes value = hf_bytes_of(setting->rest);
-
-    if (setting->rest[strspn(setting->rest, HF_BLANKS)] == '\0')
-        return hf_fail(err, HF_EINVAL, "it needs a value");
-    setting->arena = parser->arena;
-    enum hf_status status = row->parse(setting, err);
-    if (status == HF_OK)
-        status = judge_leftover(row, setting, err);
-    if (status == HF_OK && setting->rest[0] != '\0') {
-        value.size -= strlen(setting->rest);
-        while (value.size > 0 && strchr(HF_BLANKS, value.data[value.size - 1]) != NULL)
-            value.size--;
-    }
-    if (!is_printable(value, true))
-        return hf_fail(err, HF_EINVAL, "the value has a control character, or is not UTF-8");
-    use->digest = hf_digest_add(row->flags & HF_REPEATS ? use->digest : 0, value);
-    return status;
 }
 
 static enum hf_status open_block(struct hf_parser *parser, struct hf_place place,
@@ -174,7 +120,8 @@ static enum hf_status apply(struct hf_parser *parser, const struct hf_directive 
                             const struct statement *statement, const char *value, char **included,
                             struct hf_error *err)
 {
-    struct hf_setting setting = {.file = statement->option ? NULL : statement->place.file};
+    struct hf_setting setting = {.arena = parser->arena,
+                                 .file = statement->option ? NULL : statement->place.file};
     struct hf_buffer expanded = {0};
     struct hf_use *use = NULL;
     enum hf_status status = HF_OK;
@@ -192,7 +139,7 @@ static enum hf_status apply(struct hf_parser *parser, const struct hf_directive 
     if (status == HF_OK) {
         use->place = statement->place;
         setting.rest = (const char *)expanded.data;
-        status = parse_value(parser, row, &setting, use, err);
+        status = hf_setting_parse(row, &setting, use, err);
     }
     hf_buffer_free(&expanded);
     if (status == HF_OK && setting.remark.text[0] != '\0')
@@ -210,7 +157,7 @@ static bool can_quote(const struct hf_directive *row, const struct statement *st
                       const char *value)
 {
     return !(row->flags & HF_SECRET) && !statement->continued && value[0] != '\0' &&
-           strlen(value) <= MAX_QUOTED && is_printable(hf_bytes_of(value), false) &&
+           strlen(value) <= MAX_QUOTED && hf_is_printable(hf_bytes_of(value), false) &&
            !hf_may_hold_secret(hf_bytes_of(value));
 }
 
@@ -386,8 +333,9 @@ static enum hf_status apply_defaults(struct hf_parser *parser, unsigned in_block
         struct hf_use *use = &uses->rows[i];
         if ((row->flags & HF_IN_BLOCK) != in_block || use->place.line > 0 || row->fallback == NULL)
             continue;
-        struct hf_setting setting = {.rest = row->fallback, .field = (char *)scope + row->offset};
-        status = parse_value(parser, row, &setting, use, err);
+        struct hf_setting setting = {
+            .arena = parser->arena, .rest = row->fallback, .field = (char *)scope + row->offset};
+        status = hf_setting_parse(row, &setting, use, err);
         if (status == HF_OK && row->use != HF_PATH_NONE)
             status =
                 hf_parser_need_path(parser, use->place, row->name, row->fallback, row->use, err);

@@ -118,6 +118,7 @@ static const struct {
     {OPEN "bridge_receive_maximum 0", 2, "from 1 to 65535"},
     {OPEN "bridge_session_expiry_interval -1", 2, "cannot be negative"},
     {OPEN "bridge_session_expiry_interval 4294967296", 2, "too large"},
+    {OPEN "bridge_session_expiry_interval 1w", 2, "expected a duration"},
     {OPEN "bridge_tcp_keepalive 60 10", 2, "IDLE INTERVAL COUNT"},
     {OPEN "bridge_tcp_user_timeout 30s", 2, "milliseconds"},
     {OPEN "local_cleansession maybe", 2, "expected true or false"},
