@@ -318,7 +318,7 @@ START_TEST(the_example_holds_with_its_optional_lines_switched_on)
     setenv("CLOUD_PASSWORD", "p", 1);
     load("%s", text);
     free(text);
-    ck_assert_uint_eq(connection->topic_count, 2);
+    ck_assert_uint_eq(connection->topic_count, 3);
     ck_assert_str_eq(connection->password, "p");
 }
 END_TEST
