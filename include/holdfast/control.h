@@ -18,18 +18,26 @@
 #define HF_NOTE_OLD_PROTOCOL \
     "under MQTT 3.1.1 and 3.1 some servers acknowledge a message that they refuse"
 
+/* With a connection's name after it: the journal note that, unless empty, says it is paused. */
+#define HF_PAUSE_NOTE "paused/"
+
 struct hf_connection_report {
     struct hf_forward_status forward;
     uint64_t relayed; /* By QoS 0 topic lines, since the start. */
     uint64_t not_relayed;
+    uint64_t received; /* Messages that came down, since the start. */
 };
 
 /* What commands work on. With the broker down there is only the journal, and the rest is NULL. */
 struct hf_scene {
     struct hf_journal *journal;
     const struct hf_config *config;
-    /* Called on the control thread. connection is an index into the configuration's. */
+    /* These are called on the control thread. connection is an index into the configuration's. */
     void (*report)(void *context, size_t connection, struct hf_connection_report *report);
+    void (*pause)(void *context, size_t connection, bool paused);
+    enum hf_lane (*lane_of)(void *context, size_t connection, struct hf_bytes upstream_topic);
+    /* Sends a message about the gateway itself, ahead of any backlog, if the link is up. */
+    void (*tell)(void *context, size_t connection, const struct hf_message *message);
     void *context;
 };
 
@@ -41,6 +49,10 @@ enum hf_status hf_control_start(const struct hf_scene *scene, const struct hf_ho
                                 struct hf_control **out, struct hf_error *err);
 /* Accepts NULL. */
 void hf_control_stop(struct hf_control *control);
+
+/* Between these two the control thread leaves the scene alone, so that it can be replaced. */
+void hf_control_suspend(struct hf_control *control);
+void hf_control_resume(struct hf_control *control, const struct hf_scene *scene);
 
 /* Asks the plugin that runs the journal in dir. The caller releases *result.
  *

@@ -16,6 +16,11 @@ enum hf_status hf_gateway_start(struct hf_config *config, const struct hf_host *
 /* Accepts NULL. */
 void hf_gateway_stop(struct hf_gateway *gateway);
 
+/* Takes config, even on failure, when the old one stays in force. Connections whose settings and
+ * certificates are as before keep their links. */
+enum hf_status hf_gateway_reload(struct hf_gateway *gateway, struct hf_config *config,
+                                 struct hf_error *err);
+
 /* As hf_route_match() and hf_route_take(). */
 bool hf_gateway_wants(struct hf_gateway *gateway, struct hf_bytes topic);
 enum hf_status hf_gateway_take(struct hf_gateway *gateway, const struct hf_message *message,

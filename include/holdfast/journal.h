@@ -42,6 +42,18 @@ enum hf_status hf_journal_open(const struct hf_journal_options *options, const s
 /* Writes and syncs what is pending, then frees the journal and its queues. Accepts NULL. */
 void hf_journal_close(struct hf_journal *journal);
 
+/* Takes on sync_ms, max_size, min_free and drop_oldest. The sizes of its files stay as they were
+ * chosen at the opening. */
+void hf_journal_configure(struct hf_journal *journal, const struct hf_journal_options *options);
+
+/* A note is a small value whose name is `kind` followed by `name`; one never set is empty. Neither
+ * call does I/O. A note is saved with the settlements, so never after one that was made later.
+ * Setting fails only for lack of memory. Getting replaces what *value held. */
+bool hf_journal_set_note(struct hf_journal *journal, const char *kind, const char *name,
+                         struct hf_bytes value);
+void hf_journal_get_note(struct hf_journal *journal, const char *kind, const char *name,
+                         struct hf_buffer *value);
+
 /* Finds or makes a queue. It lives until the close. Making one needs no room on the disk. */
 enum hf_status hf_journal_queue(struct hf_journal *journal, const char *connection,
                                 enum hf_lane lane, struct hf_queue **out, struct hf_error *err);

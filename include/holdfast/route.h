@@ -8,10 +8,15 @@
 #include "holdfast/config.h"
 #include "holdfast/journal.h"
 
-/* Takes what a QoS 0 topic line relays. connection is an index into the configuration's, and record
- * is borrowed for the call. */
-struct hf_relay_sink {
-    void (*relay)(void *context, size_t connection, const struct hf_record *record);
+/* The queue of what has come down for local subscribers. No configured name starts with $. */
+#define HF_LOCAL_CONNECTION "$local"
+
+/* `connection` is an index into the configuration's; one past the last is HF_LOCAL_CONNECTION. */
+struct hf_route_sink {
+    /* Comes just before a copy for that connection is journaled. */
+    void (*arriving)(void *context, size_t connection);
+    /* Takes what a QoS 0 topic line relays. message is borrowed for the call. */
+    void (*relay)(void *context, size_t connection, const struct hf_message *message);
     void *context;
 };
 
@@ -19,7 +24,7 @@ struct hf_route;
 
 /* config and journal are borrowed for the route's life. */
 enum hf_status hf_route_new(const struct hf_config *config, struct hf_journal *journal,
-                            const struct hf_relay_sink *sink, struct hf_route **out,
+                            const struct hf_route_sink *sink, struct hf_route **out,
                             struct hf_error *err);
 /* Accepts NULL. */
 void hf_route_free(struct hf_route *route);
@@ -31,5 +36,19 @@ bool hf_route_match(struct hf_route *route, struct hf_bytes topic);
 /* After HF_OK the message is as safe as journal_sync promises. Errors: as hf_journal_append(). */
 enum hf_status hf_route_take(struct hf_route *route, const struct hf_message *message,
                              struct hf_error *err);
+
+/* The same for a message that has come down, with its upstream topic. It goes to local subscribers
+ * and up every other connection that wants it, but never back up its own.
+ *
+ * Errors: HF_ENOTFOUND (no `in` line of that connection matches), and as hf_journal_append(). */
+enum hf_status hf_route_take_inbound(struct hf_route *route,
+                                     const struct hf_connection_config *from,
+                                     const struct hf_message *message, struct hf_error *err);
+
+/* What a connection's priority and expire lines say of a record's topic. scratch is overwritten. */
+enum hf_lane hf_route_lane(const struct hf_connection_config *config,
+                           struct hf_bytes upstream_topic, struct hf_buffer *scratch);
+int64_t hf_route_lifetime_ms(const struct hf_connection_config *config,
+                             struct hf_bytes upstream_topic, struct hf_buffer *scratch);
 
 #endif

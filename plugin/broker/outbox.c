@@ -5,8 +5,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "properties.h"
+
 #define LINES_LIMIT ((size_t)1 << 20)
-#define MESSAGES_LIMIT ((size_t)4 << 20)
+#define MESSAGES_LIMIT ((size_t)64 << 20)
+/* Subscribers get no turn while the broker publishes a tick's messages, and by default it drops
+ * what they cannot take past 1,000. */
+#define MOST_IN_A_TICK 500
+#define MOST_IN_A_MS 20
 
 static void post_line(void *context, enum hf_log_level level, const char *line)
 {
@@ -15,16 +21,23 @@ static void post_line(void *context, enum hf_log_level level, const char *line)
     hf_mailbox_post(&outbox->lines, level, &(struct hf_message){.payload = hf_bytes_of(line)});
 }
 
-static bool post_message(void *context, const struct hf_message *message)
+static bool post_message(void *context, const struct hf_message *message, bool routed)
 {
     struct hf_outbox *outbox = context;
 
-    return hf_mailbox_post(&outbox->messages, 0, message);
+    return hf_mailbox_post(&outbox->messages, routed, message);
+}
+
+static uint64_t count_published(void *context)
+{
+    struct hf_outbox *outbox = context;
+
+    return outbox->published;
 }
 
 void hf_outbox_init(struct hf_outbox *outbox)
 {
-    outbox->host = (struct hf_host){{post_line, outbox}, post_message, outbox};
+    outbox->host = (struct hf_host){{post_line, outbox}, post_message, count_published, outbox};
     hf_mailbox_init(&outbox->lines, LINES_LIMIT);
     hf_mailbox_init(&outbox->messages, MESSAGES_LIMIT);
 }
@@ -43,30 +56,50 @@ static void write_lines(struct hf_outbox *outbox)
 }
 
 /* Not mosquitto_broker_publish_copy(), which unbalances the heap counter of Mosquitto 2.0.11. */
-static void publish(const struct hf_message *message)
+static int publish(const struct hf_message *message)
 {
     void *payload = mosquitto_malloc(message->payload.size + 1);
+    mosquitto_property *properties = NULL;
+    int cause =
+        payload != NULL ? hf_properties_decode(message->properties, &properties) : MOSQ_ERR_NOMEM;
 
-    if (payload == NULL)
-        return;
-    memcpy(payload, message->payload.data, message->payload.size + 1);
-    if (mosquitto_broker_publish(NULL, (const char *)message->topic.data,
-                                 (int)message->payload.size, payload, message->qos, message->retain,
-                                 NULL) != MOSQ_ERR_SUCCESS)
+    if (cause == MOSQ_ERR_SUCCESS) {
+        memcpy(payload, message->payload.data, message->payload.size + 1);
+        cause = mosquitto_broker_publish(NULL, (const char *)message->topic.data,
+                                         (int)message->payload.size, payload, message->qos,
+                                         message->retain, properties);
+    }
+    if (cause != MOSQ_ERR_SUCCESS) {
         mosquitto_free(payload);
+        mosquitto_property_free_all(&properties);
+    }
+    return cause;
 }
 
 void hf_outbox_deliver(struct hf_outbox *outbox)
 {
     write_lines(outbox);
-    for (struct hf_letter *letter; (letter = hf_mailbox_take(&outbox->messages)) != NULL;
-         free(letter))
-        publish(&letter->message);
+    if (outbox->published != outbox->handed_over)
+        outbox->published = outbox->handed_over;
+    if (outbox->next == NULL && (outbox->next = hf_mailbox_take(&outbox->messages)) == NULL)
+        return;
+
+    const int64_t now_ms = hf_clock_ms();
+    int64_t allowed = HF_MIN((now_ms - outbox->delivered_ms) * MOST_IN_A_MS, MOST_IN_A_TICK);
+    outbox->delivered_ms = now_ms;
+    /* A broker at its memory_limit is offered the same message again. */
+    for (; allowed > 0 && outbox->next != NULL && publish(&outbox->next->message) != MOSQ_ERR_NOMEM;
+         allowed--) {
+        outbox->handed_over += outbox->next->tag;
+        free(outbox->next);
+        outbox->next = hf_mailbox_take(&outbox->messages);
+    }
 }
 
 void hf_outbox_fini(struct hf_outbox *outbox)
 {
     write_lines(outbox);
+    free(outbox->next);
     hf_mailbox_fini(&outbox->lines);
     hf_mailbox_fini(&outbox->messages);
 }

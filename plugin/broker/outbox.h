@@ -10,6 +10,10 @@ struct hf_outbox {
     struct hf_host host;
     struct hf_mailbox lines;
     struct hf_mailbox messages;
+    struct hf_letter *next;
+    int64_t delivered_ms;
+    uint64_t handed_over; /* Routed messages, which the broker publishes before its next tick. */
+    atomic_uint_least64_t published;
 };
 
 void hf_outbox_init(struct hf_outbox *outbox);

@@ -1,8 +1,9 @@
-/* The entry points that Mosquitto calls. Only the message and tick events are used: a plugin that
- * registers for authentication or ACL checks changes who may do what. */
+/* The entry points that Mosquitto calls. Only the message, tick and reload events are used: a
+ * plugin that registers for authentication or ACL checks changes who may do what. */
 #include <mosquitto.h>
 #include <mosquitto_broker.h>
 #include <stdlib.h>
+#include <string.h>
 
 #pragma GCC visibility push(default)
 #include <mosquitto_plugin.h>
@@ -12,6 +13,7 @@
 #include "holdfast/gateway.h"
 #include "outbox.h"
 #include "properties.h"
+#include "version.h"
 
 #define API_VERSION 5
 
@@ -20,6 +22,10 @@ struct plugin {
     struct hf_outbox outbox;
     struct hf_gateway *gateway;
     struct hf_buffer properties;
+    /* The broker reads plugin_opt_ lines only once, so a reload goes by a copy. */
+    struct hf_option *options;
+    size_t option_count;
+    struct hf_buffer option_texts;
 };
 
 /* A process has one plugin. It is kept here for the broker that exits without cleaning up. */
@@ -63,31 +69,62 @@ static int on_tick(int event, void *event_data, void *context)
     return MOSQ_ERR_SUCCESS;
 }
 
+static int on_reload(int event, void *event_data, void *context)
+{
+    struct plugin *plugin = context;
+    struct hf_config *config = NULL;
+    struct hf_error err;
+
+    (void)event;
+    (void)event_data;
+    if (hf_config_from_options(plugin->options, plugin->option_count, &config, &err) == HF_OK &&
+        hf_gateway_reload(plugin->gateway, config, &err) == HF_OK)
+        hf_log(&plugin->outbox.host.log, HF_LOG_NOTICE, "reloaded the configuration");
+    else
+        hf_log(&plugin->outbox.host.log, HF_LOG_ERROR, "the old configuration stays in force: %s",
+               err.text);
+
+    /* Never an error. On anything but a deferral, 2.0 runs on without its passwords and ACLs; on
+     * anything but success, 2.1 exits. */
+    return hf_broker_is_2_1() ? MOSQ_ERR_SUCCESS : MOSQ_ERR_PLUGIN_DEFER;
+}
+
 static const struct {
     int event;
     MOSQ_FUNC_generic_callback callback;
 } events[] = {
     {MOSQ_EVT_MESSAGE, on_message},
     {MOSQ_EVT_TICK, on_tick},
+    {MOSQ_EVT_RELOAD, on_reload},
 };
 
-static enum hf_status load_config(const struct mosquitto_opt *options, size_t count,
-                                  struct hf_config **config, struct hf_error *err)
+static enum hf_status vet_broker(struct hf_error *err)
 {
-    struct hf_option *copies = calloc(count + 1, sizeof *copies);
-    char *broker_config = hf_broker_config_path();
-    enum hf_status status = copies != NULL ? HF_OK : hf_fail_memory(err);
+    char *path = hf_broker_config_path();
+    const enum hf_status status = path != NULL ? hf_config_vet_broker(path, err) : HF_OK;
 
-    if (status == HF_OK && broker_config != NULL)
-        status = hf_config_vet_broker(broker_config, err);
-    if (status == HF_OK) {
-        for (size_t i = 0; i < count; i++)
-            copies[i] = (struct hf_option){options[i].key, options[i].value};
-        status = hf_config_from_options(copies, count, config, err);
-    }
-    free(broker_config);
-    free(copies);
+    free(path);
     return status;
+}
+
+static enum hf_status keep_options(struct plugin *plugin, const struct mosquitto_opt *options,
+                                   size_t count, struct hf_error *err)
+{
+    struct hf_buffer *texts = &plugin->option_texts;
+
+    for (size_t i = 0; i < count; i++) {
+        hf_buffer_put(texts, options[i].key, strlen(options[i].key) + 1);
+        hf_buffer_put(texts, options[i].value, strlen(options[i].value) + 1);
+    }
+    plugin->options = calloc(count + 1, sizeof *plugin->options);
+    if (plugin->options == NULL || texts->failed)
+        return hf_fail_memory(err);
+    for (const char *text = (const char *)texts->data; plugin->option_count < count;) {
+        const char *value = text + strlen(text) + 1;
+        plugin->options[plugin->option_count++] = (struct hf_option){text, value};
+        text = value + strlen(value) + 1;
+    }
+    return HF_OK;
 }
 
 /* A broker that cannot open its listeners just exits. Our threads must end before RocksDB's static
@@ -106,7 +143,9 @@ static enum hf_status start(struct plugin *plugin, const struct mosquitto_opt *o
     struct hf_config *config = NULL;
     enum hf_status status;
 
-    if ((status = load_config(options, count, &config, err)) != HF_OK ||
+    if ((status = vet_broker(err)) != HF_OK ||
+        (status = keep_options(plugin, options, count, err)) != HF_OK ||
+        (status = hf_config_from_options(plugin->options, count, &config, err)) != HF_OK ||
         (status = hf_gateway_start(config, &plugin->outbox.host, &plugin->gateway, err)) != HF_OK)
         return status;
     if (atexit(stop_at_exit) != 0)
@@ -130,6 +169,8 @@ static void unload(void)
     hf_gateway_stop(loaded->gateway);
     hf_outbox_fini(&loaded->outbox);
     hf_buffer_free(&loaded->properties);
+    hf_buffer_free(&loaded->option_texts);
+    free(loaded->options);
     free(loaded);
     loaded = NULL;
 }

@@ -5,61 +5,49 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "holdfast/properties.h"
 #include "version.h"
 
-/* Writes a value that a property reader has allocated, and releases it. Some versions give NULL for
- * an empty one. */
-static void put_value(struct hf_buffer *out, void *value, size_t size)
+/* Some versions of the readers give NULL for an empty text. */
+static struct hf_bytes bytes_of(const char *text)
 {
-    hf_buffer_put_uint(out, size, 2);
-    hf_buffer_put(out, value, size);
-    (hf_broker_is_2_1() ? mosquitto_free : free)(value);
+    return text != NULL ? hf_bytes_of(text) : (struct hf_bytes){0};
 }
 
-static void put_text(struct hf_buffer *out, char *text)
+/* False if a reader ran out of memory. */
+static bool encode(const mosquitto_property *item, struct hf_buffer *out)
 {
-    put_value(out, text, text != NULL ? strlen(text) : 0);
-}
-
-/* False if the reader ran out of memory. */
-static bool encode(const mosquitto_property *property, struct hf_buffer *out)
-{
-    const int id = mosquitto_property_identifier(property);
+    const int id = mosquitto_property_identifier(item);
+    void (*const release)(void *) = hf_broker_is_2_1() ? mosquitto_free : free;
+    const mosquitto_property *read = NULL;
     char *name = NULL;
     char *text = NULL;
     void *data = NULL;
     uint16_t size = 0;
     uint8_t byte = 0;
 
-    switch (id) {
-    case MQTT_PROP_PAYLOAD_FORMAT_INDICATOR:
-        mosquitto_property_read_byte(property, id, &byte, false);
-        hf_buffer_put_uint(out, (uint64_t)id, 1);
-        hf_buffer_put_uint(out, byte, 1);
+    if (id == MQTT_PROP_PAYLOAD_FORMAT_INDICATOR)
+        read = mosquitto_property_read_byte(item, id, &byte, false);
+    else if (id == MQTT_PROP_CONTENT_TYPE || id == MQTT_PROP_RESPONSE_TOPIC)
+        read = mosquitto_property_read_string(item, id, &text, false);
+    else if (id == MQTT_PROP_CORRELATION_DATA)
+        read = mosquitto_property_read_binary(item, id, &data, &size, false);
+    else if (id == MQTT_PROP_USER_PROPERTY)
+        read = mosquitto_property_read_string_pair(item, id, &name, &text, false);
+    else
         return true;
-    case MQTT_PROP_CONTENT_TYPE:
-    case MQTT_PROP_RESPONSE_TOPIC:
-        if (mosquitto_property_read_string(property, id, &text, false) == NULL)
-            return false;
-        hf_buffer_put_uint(out, (uint64_t)id, 1);
-        put_text(out, text);
-        return true;
-    case MQTT_PROP_CORRELATION_DATA:
-        if (mosquitto_property_read_binary(property, id, &data, &size, false) == NULL)
-            return false;
-        hf_buffer_put_uint(out, (uint64_t)id, 1);
-        put_value(out, data, size);
-        return true;
-    case MQTT_PROP_USER_PROPERTY:
-        if (mosquitto_property_read_string_pair(property, id, &name, &text, false) == NULL)
-            return false;
-        hf_buffer_put_uint(out, (uint64_t)id, 1);
-        put_text(out, name);
-        put_text(out, text);
-        return true;
-    default:
-        return true;
-    }
+    if (read == NULL)
+        return false;
+    hf_property_put(out, &(struct hf_property){
+                             .id = (enum hf_property_id)id,
+                             .number = byte,
+                             .name = bytes_of(name),
+                             .value = data != NULL ? (struct hf_bytes){data, size} : bytes_of(text),
+                         });
+    release(name);
+    release(text);
+    release(data);
+    return true;
 }
 
 void hf_properties_encode(const mosquitto_property *list, struct hf_buffer *out)
@@ -68,4 +56,44 @@ void hf_properties_encode(const mosquitto_property *list, struct hf_buffer *out)
         if (!encode(list, out))
             out->failed = true;
     }
+}
+
+static char *text_of(struct hf_bytes bytes)
+{
+    return strndup(bytes.size > 0 ? (const char *)bytes.data : "", bytes.size);
+}
+
+static int decode(const struct hf_property *property, mosquitto_property **list)
+{
+    const int id = (int)property->id;
+
+    if (id == MQTT_PROP_PAYLOAD_FORMAT_INDICATOR)
+        return mosquitto_property_add_byte(list, id, (uint8_t)property->number);
+    if (id == MQTT_PROP_MESSAGE_EXPIRY_INTERVAL)
+        return mosquitto_property_add_int32(list, id, property->number);
+    if (id == MQTT_PROP_CORRELATION_DATA)
+        return mosquitto_property_add_binary(list, id, property->value.data,
+                                             (uint16_t)property->value.size);
+
+    char *name = text_of(property->name);
+    char *value = text_of(property->value);
+    int cause = MOSQ_ERR_NOMEM;
+    if (name != NULL && value != NULL)
+        cause = id == MQTT_PROP_USER_PROPERTY
+                    ? mosquitto_property_add_string_pair(list, id, name, value)
+                    : mosquitto_property_add_string(list, id, value);
+    free(name);
+    free(value);
+    return cause;
+}
+
+int hf_properties_decode(struct hf_bytes properties, mosquitto_property **list)
+{
+    struct hf_scanner scanner = {.rest = properties};
+
+    for (struct hf_property property; hf_property_next(&scanner, &property);) {
+        if (decode(&property, list) == MOSQ_ERR_NOMEM)
+            return MOSQ_ERR_NOMEM;
+    }
+    return MOSQ_ERR_SUCCESS;
 }

@@ -6,6 +6,9 @@
 #include "session.h"
 #include "units.h"
 
+/* As an init script's status action has it. */
+#define EXIT_NOT_RUNNING 3
+
 static double number(const json_t *object, const char *key)
 {
     return json_number_value(json_object_get(object, key));
@@ -37,6 +40,9 @@ static void print_connection(const char *name, const json_t *connection)
 {
     const char *protocol = json_string_value(json_object_get(connection, "protocol"));
     const json_t *notes = json_object_get(connection, "notes");
+    json_t *drops = json_object_get(connection, "dropped_by");
+    const char *cause;
+    const json_t *dropped;
 
     printf("\nconnection %s: %s", name, json_string_value(json_object_get(connection, "state")));
     if (protocol != NULL)
@@ -49,6 +55,12 @@ static void print_connection(const char *name, const json_t *connection)
     printf("\n  %-12s %.0f accepted, %.0f delivered, %.0f parked, %.0f dropped\n", "in all",
            number(connection, "accepted"), number(connection, "delivered"),
            number(connection, "parked"), number(connection, "dropped"));
+    json_object_foreach (drops, cause, dropped) {
+        if (json_integer_value(dropped) > 0)
+            printf("  %-12s %.0f for %s\n", "dropped", json_number_value(dropped), cause);
+    }
+    if (number(connection, "received") > 0)
+        printf("  %-12s %.0f\n", "came down", number(connection, "received"));
     if (has_number(connection, "accepted_per_s"))
         printf("  %-12s %.1f in, %.1f out\n", "a second", number(connection, "accepted_per_s"),
                number(connection, "delivered_per_s"));
@@ -65,11 +77,13 @@ static void print_connection(const char *name, const json_t *connection)
 static void print_report(const char *dir, const json_t *report)
 {
     json_t *connections = json_object_get(report, "connections");
+    const json_t *problems = json_object_get(report, "problems");
     const char *name;
     const json_t *connection;
 
-    if (!json_is_true(json_object_get(report, "running")))
-        puts("The broker is not running.\n");
+    for (size_t i = 0; i < json_array_size(problems); i++)
+        printf("! %s\n", json_string_value(json_array_get(problems, i)));
+    puts(json_array_size(problems) > 0 ? "" : "All is well.\n");
     print_journal(dir, json_object_get(report, "journal"));
     json_object_foreach (connections, name, connection)
         print_connection(name, connection);
@@ -82,7 +96,7 @@ int hf_cli_status(const char *dir, bool as_json)
 
     if (hf_cli_request(dir, json_pack("{ss}", "command", "status"), &report, &err) != HF_OK) {
         hf_log(&hf_log_stderr, HF_LOG_ERROR, "holdfast: %s", err.text);
-        return EXIT_FAILURE;
+        return EXIT_NOT_RUNNING;
     }
     if (as_json) {
         json_dumpf(report, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(12));
@@ -90,6 +104,9 @@ int hf_cli_status(const char *dir, bool as_json)
     } else {
         print_report(dir, report);
     }
+    const int code = json_is_true(json_object_get(report, "healthy"))   ? EXIT_SUCCESS
+                     : json_is_true(json_object_get(report, "running")) ? EXIT_FAILURE
+                                                                        : EXIT_NOT_RUNNING;
     json_decref(report);
-    return EXIT_SUCCESS;
+    return code;
 }

@@ -1,4 +1,4 @@
-/* The control thread: serves the socket, and once a second samples the counters. */
+/* The control thread: serves the socket, and once a second samples and reports the counters. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,8 +14,10 @@ struct hf_control {
     struct hf_scene scene;
     const struct hf_host *host;
     struct hf_desk desk;
-    struct hf_meter *meters;
+    struct hf_meter *meters; /* NULL if memory ran out, which costs only the rates. */
     json_t *published;
+    pthread_mutex_t scene_lock; /* Held by the thread except while it waits. */
+    pthread_mutex_t turn; /* Keeps a busy thread from taking scene_lock again before a reload. */
     bool complained;
     pthread_t thread;
     bool running;
@@ -42,14 +44,41 @@ static void open_socket(struct hf_control *control)
     control->complained = control->desk.listener < 0;
 }
 
+static void tell_upstream(struct hf_control *control, size_t index, int64_t now_ms)
+{
+    const struct hf_scene *scene = &control->scene;
+    const struct hf_connection_config *config = &scene->config->connections[index];
+    int64_t *due_ms = &control->meters[index].tell_ms;
+    struct hf_connection_report connection;
+
+    scene->report(scene->context, index, &connection);
+    if (!connection.forward.up)
+        *due_ms = 0;
+    if (!connection.forward.up || now_ms + SAMPLE_MS / 2 < *due_ms)
+        return;
+    *due_ms = now_ms + config->status_interval_ms;
+
+    json_t *report = hf_status_report(scene, control->meters, false);
+    char *text = json_dumps(report, JSON_COMPACT | JSON_REAL_PRECISION(12));
+    if (text != NULL)
+        scene->tell(scene->context, index,
+                    &(struct hf_message){.topic = hf_bytes_of(config->status_topic),
+                                         .payload = hf_bytes_of(text),
+                                         .retain = true});
+    free(text);
+    json_decref(report);
+}
+
 static void sample(struct hf_control *control, int64_t now_ms)
 {
     const struct hf_config *config = control->scene.config;
 
-    for (size_t i = 0; i < config->connection_count; i++) {
+    for (size_t i = 0; control->meters != NULL && i < config->connection_count; i++) {
         const struct hf_tally tally =
             hf_journal_tally(control->scene.journal, config->connections[i].name);
         hf_meter_sample(&control->meters[i], &tally, now_ms);
+        if (config->connections[i].status_topic != NULL)
+            tell_upstream(control, i, now_ms);
     }
     json_t *report = hf_status_report(&control->scene, control->meters, true);
     hf_sys_publish(control->host, report, control->published);
@@ -64,6 +93,7 @@ static void *run(void *argument)
     int64_t sample_ms = 0;
 
     *stop = (struct pollfd){.fd = control->stop.fd, .events = POLLIN};
+    hf_control_suspend(control);
     while (stop->revents == 0) {
         const int64_t now_ms = hf_clock_ms();
 
@@ -74,10 +104,28 @@ static void *run(void *argument)
                 open_socket(control);
         }
         hf_desk_prepare(&control->desk, fds);
+        pthread_mutex_unlock(&control->scene_lock);
         poll(fds, HF_COUNT(fds), hf_poll_timeout(sample_ms, now_ms));
+        hf_control_suspend(control);
         hf_desk_step(&control->desk, fds, hf_clock_ms());
     }
+    pthread_mutex_unlock(&control->scene_lock);
     return NULL;
+}
+
+void hf_control_suspend(struct hf_control *control)
+{
+    pthread_mutex_lock(&control->turn);
+    pthread_mutex_lock(&control->scene_lock);
+    pthread_mutex_unlock(&control->turn);
+}
+
+void hf_control_resume(struct hf_control *control, const struct hf_scene *scene)
+{
+    control->scene = *scene;
+    free(control->meters);
+    control->meters = calloc(scene->config->connection_count + 1, sizeof *control->meters);
+    pthread_mutex_unlock(&control->scene_lock);
 }
 
 enum hf_status hf_control_start(const struct hf_scene *scene, const struct hf_host *host,
@@ -88,16 +136,18 @@ enum hf_status hf_control_start(const struct hf_scene *scene, const struct hf_ho
     if (control == NULL)
         return hf_fail_memory(err);
     *control = (struct hf_control){
-        .scene = *scene,
         .host = host,
         .desk = {.handle = handle, .context = control},
-        .meters = calloc(scene->config->connection_count + 1, sizeof(struct hf_meter)),
         .published = json_object(),
     };
+    pthread_mutex_init(&control->scene_lock, NULL);
+    pthread_mutex_init(&control->turn, NULL);
+    hf_control_suspend(control);
+    hf_control_resume(control, scene);
     open_socket(control);
 
     enum hf_status status = hf_bell_init(&control->stop, err);
-    if (status == HF_OK && (control->meters == NULL || control->published == NULL))
+    if (status == HF_OK && control->published == NULL)
         status = hf_fail_memory(err);
     if (status == HF_OK)
         status = hf_thread_start(&control->thread, "hf-control", run, control, err);
@@ -122,6 +172,8 @@ void hf_control_stop(struct hf_control *control)
     hf_socket_remove(control->scene.config->journal_dir);
     hf_bell_fini(&control->stop);
     json_decref(control->published);
+    pthread_mutex_destroy(&control->scene_lock);
+    pthread_mutex_destroy(&control->turn);
     free(control->meters);
     free(control);
 }

@@ -14,6 +14,7 @@ struct hf_meter {
         uint64_t queued;
     } samples[HF_METER_SAMPLES];
     uint64_t count;
+    int64_t tell_ms; /* When status_topic is next due. */
 };
 
 /* Messages a second. */

@@ -5,7 +5,8 @@ static const char *const connection_figures[] = {"state",  "accepted", "delivere
                                                  "parked", "dropped",  NULL};
 
 static void publish_figures(const struct hf_host *host, const char *group, const char *name,
-                            const json_t *object, const char *const *figures, json_t *published)
+                            const json_t *object, const char *const *figures, json_t *published,
+                            json_t *gone)
 {
     for (; *figures != NULL; figures++) {
         json_t *value = json_object_get(object, *figures);
@@ -18,6 +19,7 @@ static void publish_figures(const struct hf_host *host, const char *group, const
             !json_equal(text, json_object_get(published, json_string_value(topic))) &&
             hf_host_retain(host, json_string_value(topic), json_string_value(text)))
             json_object_set(published, json_string_value(topic), text);
+        json_object_del(gone, json_string_value(topic));
         json_decref(topic);
         json_decref(text);
     }
@@ -26,11 +28,17 @@ static void publish_figures(const struct hf_host *host, const char *group, const
 void hf_sys_publish(const struct hf_host *host, json_t *report, json_t *published)
 {
     json_t *connections = json_object_get(report, "connections");
+    json_t *gone = report != NULL ? json_copy(published) : NULL;
     const char *name;
-    const json_t *connection;
+    const json_t *value;
 
     publish_figures(host, "journal", "", json_object_get(report, "journal"), journal_figures,
-                    published);
-    json_object_foreach (connections, name, connection)
-        publish_figures(host, "connections/", name, connection, connection_figures, published);
+                    published, gone);
+    json_object_foreach (connections, name, value)
+        publish_figures(host, "connections/", name, value, connection_figures, published, gone);
+    json_object_foreach (gone, name, value) {
+        if (hf_host_retain(host, name, ""))
+            json_object_del(published, name);
+    }
+    json_decref(gone);
 }

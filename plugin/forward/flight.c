@@ -1,10 +1,10 @@
 #include <stdlib.h>
-#include <uthash.h>
 #include <utlist.h>
 
 #include "state.h"
 
 #define READ_RETRY_MS 500
+#define MOST_EXPIRED_AT_ONCE 4096
 
 uint64_t hf_flight_token(const struct hf_flight *flight)
 {
@@ -15,13 +15,11 @@ uint64_t hf_flight_token(const struct hf_flight *flight)
 uint16_t hf_record_kind(const struct hf_record *record)
 {
     const struct hf_message *message = &record->message;
-    unsigned hash = 0;
     unsigned size_class = 0;
 
-    HASH_FNV(message->topic.data, message->topic.size, hash);
     for (size_t size = hf_message_size(message); size > 0; size /= 2)
         size_class++;
-    return (uint16_t)((hash ^ hash >> 16) + size_class * 2 + message->retain);
+    return (uint16_t)hf_bytes_hash(message->topic, size_class * 2U + message->retain);
 }
 
 struct hf_flight *hf_flight_new(enum hf_lane lane, uint64_t position,
@@ -35,6 +33,8 @@ struct hf_flight *hf_flight_new(enum hf_lane lane, uint64_t position,
             .position = position,
             .size = hf_message_size(&record->message),
             .kind = hf_record_kind(record),
+            .retained_topic =
+                record->message.retain ? hf_bytes_hash(record->message.topic, 0) | 1 : 0,
         };
     return flight;
 }
@@ -122,36 +122,58 @@ void hf_flight_launch(struct hf_forward *forward, struct hf_flight *flight,
                       const struct hf_record *record)
 {
     flight->serial = ++forward->serial;
-    flight->sent_ms = forward->now_ms;
+    flight->sent_ms = forward->now.boot_ms;
     flight->answered_at_send = forward->window.answered;
     flight->alone = forward->hold.on || hf_judge_wants_alone(forward, flight);
     flight->witnessed = hf_judge_is_witnessed(forward, flight);
     hf_flights_append(&forward->flying, flight);
-    hf_pacer_spend(&forward->pacer, forward->now_ms);
-    forward->uplink->ops->send(forward->uplink, hf_flight_token(flight), record);
+    if (!flight->live)
+        hf_pacer_spend(&forward->pacer, forward->now.boot_ms);
+    flight->live = false;
+    hf_bucket_spend(&forward->max_rate, 1, forward->now.boot_ms);
+    forward->link.active_ms = forward->now.boot_ms;
+    hf_newest_note(forward, flight);
+
+    const struct hf_record dressed = hf_dress(forward, flight, record);
+    forward->uplink->ops->send(forward->uplink, hf_flight_token(flight), &dressed);
 }
 
-enum hf_status hf_read(struct hf_forward *forward, enum hf_lane lane, uint64_t *position,
-                       struct hf_record *record)
+enum hf_status hf_read_any(struct hf_forward *forward, enum hf_lane lane, uint64_t *position,
+                           uint64_t end, struct hf_record *record)
 {
+    if (*position >= end)
+        return HF_ENOTFOUND;
     const enum hf_status status = forward->source.read(forward->source.context, lane, position,
                                                        record, &forward->status.last_error);
 
     if (status != HF_OK && status != HF_ENOTFOUND)
-        hf_is_due(forward, forward->now_ms + READ_RETRY_MS);
-    return status;
+        hf_is_due(forward, forward->now.boot_ms + READ_RETRY_MS);
+    return status == HF_OK && *position >= end ? HF_ENOTFOUND : status;
+}
+
+enum hf_status hf_read(struct hf_forward *forward, enum hf_lane lane, uint64_t *position,
+                       uint64_t end, struct hf_record *record)
+{
+    for (unsigned expired = 0; expired < MOST_EXPIRED_AT_ONCE; expired++, ++*position) {
+        const enum hf_status status = hf_read_any(forward, lane, position, end, record);
+
+        if (status != HF_OK || hf_time_left_ms(forward, record) >= 0)
+            return status;
+        hf_shed_drop(forward, lane, *position, record, HF_FATE_EXPIRED);
+    }
+    forward->wake_ms = forward->now.boot_ms;
+    return HF_EBUSY;
 }
 
 enum hf_status hf_flight_load(struct hf_forward *forward, struct hf_flights *list,
                               struct hf_flight *flight, struct hf_record *record)
 {
     uint64_t position = flight->position;
-    const enum hf_status status = hf_read(forward, flight->lane, &position, record);
+    const enum hf_status status = hf_read(forward, flight->lane, &position, position + 1, record);
 
-    if (status == HF_ENOTFOUND || (status == HF_OK && position != flight->position)) {
+    if (status == HF_ENOTFOUND) {
         hf_flights_remove(list, flight);
         hf_flights_append(&forward->spent, flight);
-        return HF_ENOTFOUND;
     }
     return status;
 }

@@ -26,6 +26,11 @@ struct hf_flight *hf_hold_head(const struct hf_forward *forward)
     return NULL;
 }
 
+bool hf_hold_is_long(const struct hf_forward *forward)
+{
+    return forward->hold.on && forward->hold.rounds >= ROUNDS_BEFORE_PASSING_A_QUOTA;
+}
+
 static void look_afresh(struct hf_hold *hold)
 {
     memset(hold->refused_kinds, 0, sizeof hold->refused_kinds);
@@ -49,7 +54,7 @@ static void begin_round(struct hf_forward *forward, const struct hf_flight *head
         hold->scouts = (unsigned)hf_backoff_ms(1, hold->rounds, MOST_SCOUTS);
     hold->near_turn = true;
     hold->may_jump = !deferred && hold->scouts > 0;
-    hold->round_ms = forward->now_ms;
+    hold->round_ms = forward->now.boot_ms;
     hold->wait_ms = hf_backoff_ms(ROUND_MS, hold->rounds,
                                   MOST_ROUND_MS + (int64_t)head->size * MOST_ROUND_MS_PER_BYTE);
 }
@@ -59,14 +64,15 @@ void hf_hold_refused(struct hf_forward *forward, const struct hf_flight *flight,
     struct hf_hold *hold = &forward->hold;
 
     if (!hold->on) {
-        *hold = (struct hf_hold){.on = true, .round_ms = forward->now_ms};
+        *hold = (struct hf_hold){.on = true, .round_ms = forward->now.boot_ms};
         hold->wait_ms = deferred ? 2 * ROUND_MS : 0;
     }
     hold->serial = HF_MAX(hold->serial, flight->serial);
     if (flight->alone && !hold->scouting) {
         begin_round(forward, flight, deferred);
         if (hold->rounds == ROUNDS_BEFORE_PASSING_A_QUOTA)
-            hf_log_rationed(forward->log, &forward->refusal_lines, forward->now_ms, HF_LOG_ERROR,
+            hf_log_rationed(forward->log, &forward->refusal_lines, forward->now.boot_ms,
+                            HF_LOG_ERROR,
                             "connection %s holds its queue, as the upstream takes nothing: %s",
                             forward->config->name, forward->status.last_error.text);
     }
@@ -79,14 +85,11 @@ void hf_hold_passed(struct hf_forward *forward, const struct hf_flight *flight)
 
     if (!hold->on || flight->serial <= hold->serial)
         return;
-    if (hold->rounds >= ROUNDS_BEFORE_PASSING_A_QUOTA)
-        hf_log_rationed(forward->log, &forward->refusal_lines, forward->now_ms, HF_LOG_NOTICE,
+    if (hf_hold_is_long(forward))
+        hf_log_rationed(forward->log, &forward->refusal_lines, forward->now.boot_ms, HF_LOG_NOTICE,
                         "connection %s delivers again", forward->config->name);
-    if (flight->alone) {
-        hf_window_reset(&forward->window);
-        hf_pacer_reset(&forward->pacer, forward->config->replay_rate, hf_send_arrivals(forward),
-                       forward->now_ms);
-    }
+    if (flight->alone)
+        hf_send_begin_replay(forward);
     hold->on = hold->scouting = false;
 }
 
@@ -103,7 +106,7 @@ static bool may_scout(const struct hf_forward *forward, const struct scout *scou
 
     if (jump && (forward->hold.refused_kinds[kind / 8] >> kind % 8 & 1U))
         return false;
-    if (*scout->cursor >= forward->lanes[scout->lane].cursor)
+    if (hf_is_unsent(&forward->lanes[scout->lane], *scout->cursor))
         return true;
     const struct hf_flight *flight =
         hf_flights_find(&forward->lanes[scout->lane].waiting, scout->lane, *scout->cursor);
@@ -119,12 +122,13 @@ static enum hf_status find_scout(struct hf_forward *forward, bool jump, struct s
         enum hf_status status;
 
         scout->cursor = &(jump ? forward->hold.far : forward->hold.near)[scout->lane];
-        while ((status = hf_read(forward, scout->lane, scout->cursor, &scout->record)) == HF_OK) {
+        while ((status = hf_read(forward, scout->lane, scout->cursor, UINT64_MAX,
+                                 &scout->record)) == HF_OK) {
             if (may_scout(forward, scout, jump))
                 return HF_OK;
             ++*scout->cursor;
             if (++reads == MOST_READS_AT_ONCE) {
-                forward->wake_ms = forward->now_ms;
+                forward->wake_ms = forward->now.boot_ms;
                 return HF_EBUSY;
             }
         }
@@ -139,7 +143,8 @@ static void send_scout(struct hf_forward *forward, const struct scout *scout)
     struct hf_flights *waiting = &forward->lanes[scout->lane].waiting;
     struct hf_flight *flight = hf_flights_find(waiting, scout->lane, *scout->cursor);
 
-    if (!forward->uplink->ops->can_send(forward->uplink, &scout->record))
+    if (!hf_is_due(forward, hf_bucket_due_ms(&forward->max_rate)) ||
+        !forward->uplink->ops->can_send(forward->uplink, &scout->record))
         return;
     if (flight != NULL)
         hf_flights_remove(waiting, flight);
@@ -190,6 +195,6 @@ enum hf_limit hf_hold_probe(struct hf_forward *forward)
     }
     if (is_round_due(forward) &&
         hf_send_again(forward, &forward->lanes[head->lane].waiting, head) == HF_LIMIT_NONE)
-        forward->wake_ms = forward->now_ms; /* It may have left the queue instead. */
+        forward->wake_ms = forward->now.boot_ms; /* It may have left the queue instead. */
     return HF_LIMIT_REFUSALS;
 }

@@ -25,7 +25,7 @@
 
 unsigned hf_judge_doubt(const struct hf_forward *forward)
 {
-    const int64_t left_ms = HF_MAX(forward->judge.doubt_until_ms - forward->now_ms, 0);
+    const int64_t left_ms = HF_MAX(forward->judge.doubt_until_ms - forward->now.boot_ms, 0);
 
     return (unsigned)((left_ms + DOUBT_MS - 1) / DOUBT_MS);
 }
@@ -33,9 +33,9 @@ unsigned hf_judge_doubt(const struct hf_forward *forward)
 static void add_doubt(struct hf_forward *forward)
 {
     struct hf_judge *judge = &forward->judge;
-    const int64_t until_ms = HF_MAX(judge->doubt_until_ms, forward->now_ms) + DOUBT_MS;
+    const int64_t until_ms = HF_MAX(judge->doubt_until_ms, forward->now.boot_ms) + DOUBT_MS;
 
-    judge->doubt_until_ms = HF_MIN(until_ms, forward->now_ms + MOST_DOUBT * DOUBT_MS);
+    judge->doubt_until_ms = HF_MIN(until_ms, forward->now.boot_ms + MOST_DOUBT * DOUBT_MS);
     memset(judge->overtaken, 0, sizeof judge->overtaken);
 }
 
@@ -101,8 +101,8 @@ static void pass(struct hf_forward *forward, struct hf_flight *flight)
 {
     struct hf_judge *judge = &forward->judge;
 
-    forward->source.settle(forward->source.context, flight->lane, flight->position, flight->size,
-                           HF_FATE_DELIVERED);
+    hf_newest_note(forward, flight);
+    hf_primary_deliver(forward, flight);
     forward->link.useful = true;
     judge->passed_serial = HF_MAX(judge->passed_serial, flight->serial);
     judge->nevers = 0;
@@ -135,7 +135,7 @@ static void doom(struct hf_forward *forward, struct hf_flight *flight, const cha
 static void set_aside(struct hf_forward *forward, struct hf_flight *flight, unsigned failures)
 {
     hf_flight_set_aside(forward, flight,
-                        forward->now_ms + hf_backoff_ms(ASIDE_MS, failures, MOST_ASIDE_MS));
+                        forward->now.boot_ms + hf_backoff_ms(ASIDE_MS, failures, MOST_ASIDE_MS));
 }
 
 static void hold_for(struct hf_forward *forward, struct hf_flight *flight, bool deferred)
@@ -203,7 +203,8 @@ void hf_judge_verdict(void *context, uint64_t token, enum hf_verdict verdict, co
     /* "Never" may come from the uplink itself, with no round trip to measure. */
     if (verdict != HF_VERDICT_NEVER)
         hf_window_answer(&forward->window, flight->size, flight->answered_at_send,
-                         forward->now_ms - flight->sent_ms);
+                         forward->now.boot_ms - flight->sent_ms);
+    forward->link.refused_ms = verdict != HF_VERDICT_OK ? forward->now.boot_ms : 0;
     if (verdict == HF_VERDICT_OK) {
         pass(forward, flight);
         return;
@@ -228,7 +229,7 @@ static void hung_up_on(struct hf_forward *forward, struct hf_flight *flight, enu
     struct hf_error reason;
 
     history->hangs_up = true;
-    history->exposure_ms = forward->now_ms - flight->sent_ms;
+    history->exposure_ms = forward->now.boot_ms - flight->sent_ms;
     hf_error_set(&reason, "the server hangs up on this message: %s", cause);
     if (certain)
         refuse_for_good(forward, flight, reason.text);
@@ -240,7 +241,10 @@ void hf_judge_close(struct hf_forward *forward, enum hf_blame blame, const char 
 {
     const uint32_t count = forward->flying.count;
 
-    if (count == 0) {
+    /* A close on the heels of a refusal belongs to that, and says nothing of the others. */
+    if (hf_link_just_refused(forward)) {
+        blame = HF_BLAME_NONE;
+    } else if (count == 0) {
         /* The link fell by itself, so it may have before. */
         add_doubt(forward);
         clear_waiting_strikes(forward, true);

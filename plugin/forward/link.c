@@ -8,6 +8,7 @@
 #define ANSWER_MS 20000
 #define MOST_ANSWER_MS 3600000
 #define CHECK_MS 500
+#define AFTERMATH_MS 500
 /* A link that lasted this long was a good one, even with nothing to carry. */
 #define STEADY_MS 60000
 
@@ -17,14 +18,22 @@ void hf_link_up(void *context, const struct hf_uplink_info *info)
     struct hf_link *link = &forward->link;
 
     link->phase = HF_LINK_UP;
-    link->up_ms = forward->now_ms;
+    link->up_ms = forward->now.boot_ms;
     link->logged_cause.text[0] = '\0';
     forward->status.link = *info;
-    hf_window_reset(&forward->window);
-    hf_pacer_reset(&forward->pacer, forward->config->replay_rate, hf_send_arrivals(forward),
-                   forward->now_ms);
-    hf_log_rationed(forward->log, &forward->link_lines, forward->now_ms, HF_LOG_NOTICE,
+    link->active_ms = forward->now.boot_ms;
+    link->refused_ms = 0;
+    hf_send_begin_replay(forward);
+    hf_log_rationed(forward->log, &forward->link_lines, forward->now.boot_ms, HF_LOG_NOTICE,
                     "connection %s is up (%s)", forward->config->name, info->protocol);
+}
+
+bool hf_link_just_refused(const struct hf_forward *forward)
+{
+    const struct hf_link *link = &forward->link;
+
+    return link->phase == HF_LINK_UP && link->refused_ms != 0 &&
+           forward->now.boot_ms - link->refused_ms <= AFTERMATH_MS;
 }
 
 void hf_link_down(void *context, enum hf_blame blame, const char *cause)
@@ -33,25 +42,32 @@ void hf_link_down(void *context, enum hf_blame blame, const char *cause)
     const struct hf_connection_config *config = forward->config;
     struct hf_link *link = &forward->link;
 
-    hf_error_set(&forward->status.last_error, "%s", cause);
+    /* Some servers hang up after every refusal, which is then the real cause. */
+    if (hf_link_just_refused(forward))
+        hf_error_set(&forward->status.last_error, "%s; then %s", forward->status.last_error.text,
+                     cause);
+    else
+        hf_error_set(&forward->status.last_error, "%s", cause);
     if (strcmp(forward->status.last_error.text, link->logged_cause.text) != 0) {
         link->logged_cause = forward->status.last_error;
-        hf_log_rationed(forward->log, &forward->link_lines, forward->now_ms, HF_LOG_WARNING,
-                        "connection %s is down: %s", config->name, cause);
+        hf_log_rationed(forward->log, &forward->link_lines, forward->now.boot_ms, HF_LOG_WARNING,
+                        "connection %s is down: %s", config->name, link->logged_cause.text);
     }
     if (link->phase == HF_LINK_UP) {
         hf_judge_close(forward, blame, cause);
-        if (link->useful || forward->now_ms - link->up_ms >= STEADY_MS)
+        if (link->useful || forward->now.boot_ms - link->up_ms >= STEADY_MS)
             link->failures = 0;
     }
     link->phase = HF_LINK_DOWN;
     link->useful = false;
+    forward->primary.online = false;
+    forward->primary.unbroken = false;
 
     /* Jitter keeps a fleet that lost its server together from coming back together. */
     const int64_t most_ms =
         hf_backoff_ms(config->restart_min_ms, ++link->failures, config->restart_max_ms);
     const int64_t least_ms = HF_MAX(config->restart_min_ms, most_ms / 2);
-    link->retry_ms = forward->now_ms + hf_random_between(&forward->random, least_ms, most_ms);
+    link->retry_ms = forward->now.boot_ms + hf_random_between(&forward->random, least_ms, most_ms);
 }
 
 /* Only the oldest send is timed, and only once its last byte has left: on a thin link the others
@@ -63,18 +79,18 @@ static void time_oldest(struct hf_forward *forward, struct hf_flight *oldest)
 
     if (oldest->serial != link->oldest_serial) {
         link->oldest_serial = oldest->serial;
-        link->oldest_ms = link->checked_ms = forward->now_ms;
+        link->oldest_ms = link->checked_ms = forward->now.boot_ms;
     }
     if (!hf_is_due(forward, link->checked_ms + CHECK_MS))
         return;
-    link->checked_ms = forward->now_ms;
+    link->checked_ms = forward->now.boot_ms;
     hf_is_due(forward, link->checked_ms + CHECK_MS);
     if (uplink->ops->is_sending(uplink, hf_flight_token(oldest)))
-        link->oldest_ms = forward->now_ms + CHECK_MS;
+        link->oldest_ms = forward->now.boot_ms + CHECK_MS;
 
     const int64_t first_ms = HF_MIN(forward->config->keepalive_s * INT64_C(1000), ANSWER_MS);
     const int64_t patience_ms = hf_backoff_ms(first_ms, oldest->history.timeouts, MOST_ANSWER_MS);
-    if (forward->now_ms - link->oldest_ms >= patience_ms) {
+    if (forward->now.boot_ms - link->oldest_ms >= patience_ms) {
         struct hf_error cause;
         hf_error_set(&cause, "no acknowledgement came within %" PRId64 " s", patience_ms / 1000);
         oldest->history.timeouts++;
@@ -83,14 +99,51 @@ static void time_oldest(struct hf_forward *forward, struct hf_flight *oldest)
     }
 }
 
+static uint64_t queued(const struct hf_forward *forward)
+{
+    return forward->source.measure(forward->source.context).queued;
+}
+
+static void leave_if_idle(struct hf_forward *forward)
+{
+    struct hf_link *link = &forward->link;
+
+    if (!hf_is_due(forward, link->active_ms + forward->config->idle_timeout_ms) ||
+        queued(forward) > 0)
+        return;
+    forward->uplink->ops->leave(forward->uplink);
+    *link = (struct hf_link){.phase = HF_LINK_DOWN, .relayed_ms = link->relayed_ms};
+    forward->primary.online = false;
+    forward->primary.unbroken = false;
+}
+
+static enum hf_limit reason_to_stay_down(const struct hf_forward *forward)
+{
+    const struct hf_connection_config *config = forward->config;
+    const bool failed = forward->link.failures > 0;
+
+    if (config->start_type == HF_START_ONCE && failed)
+        return HF_LIMIT_ONCE;
+    /* A lazy link that broke comes back for whatever it left undone. */
+    if (config->start_type == HF_START_LAZY &&
+        queued(forward) < (failed ? 1 : HF_MAX(config->threshold, 1)))
+        return HF_LIMIT_LAZY;
+    return HF_LIMIT_DOWN;
+}
+
 void hf_link_tend(struct hf_forward *forward)
 {
     struct hf_link *link = &forward->link;
 
     if (link->phase == HF_LINK_UP && forward->flying.first != NULL)
         time_oldest(forward, forward->flying.first);
-    if (link->phase == HF_LINK_DOWN && hf_is_due(forward, link->retry_ms)) {
+    else if (link->phase == HF_LINK_UP && forward->config->start_type == HF_START_LAZY)
+        leave_if_idle(forward);
+    if (link->phase != HF_LINK_DOWN)
+        return;
+    forward->status.limit = reason_to_stay_down(forward);
+    if (forward->status.limit == HF_LIMIT_DOWN && hf_is_due(forward, link->retry_ms)) {
         link->phase = HF_LINK_CONNECTING;
-        forward->uplink->ops->connect(forward->uplink, forward->now_ms);
+        forward->uplink->ops->connect(forward->uplink, forward->now.boot_ms);
     }
 }

@@ -46,5 +46,6 @@ void hf_pacer_spend(struct hf_pacer *pacer, int64_t now_ms)
 
 void hf_pacer_caught_up(struct hf_pacer *pacer)
 {
-    pacer->credit = 0;
+    /* One arrival may have been counted, and still be on its way to the disk. */
+    pacer->credit = HF_MIN(pacer->credit, 1);
 }

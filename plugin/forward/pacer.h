@@ -16,7 +16,7 @@ struct hf_pacer {
     uint64_t period_sent;
 };
 
-/* `arrived` counts all messages ever appended. A rate of 0 means unlimited. */
+/* `arrived` counts live messages. A rate of 0 means unlimited. */
 void hf_pacer_reset(struct hf_pacer *pacer, uint32_t rate, uint64_t arrived, int64_t now_ms);
 void hf_pacer_update(struct hf_pacer *pacer, uint64_t arrived, int64_t now_ms);
 /* When the next message may go. */

@@ -5,13 +5,33 @@
 /* A paced replay wakes this often at most, and sends what has come due since. */
 #define PACE_GRAIN_MS 10
 
-uint64_t hf_send_arrivals(const struct hf_forward *forward)
-{
-    uint64_t arrived = 0;
+/* Under live_first, so many live messages, waiting so long, have become a backlog themselves. */
+#define MOST_LIVE_WAITING 100
+#define MOST_LIVE_AGE_MS 500
 
-    for (enum hf_lane lane = 0; lane < HF_SENT_LANES; lane++)
-        arrived += forward->source.tail(forward->source.context, lane);
-    return arrived;
+bool hf_is_unsent(const struct hf_lane_state *lane, uint64_t position)
+{
+    return position >= lane->cursor || hf_ranges_contain(&lane->behind, position) ||
+           hf_ranges_contain(&lane->redo, position);
+}
+
+static void pass_backlog(struct hf_lane_state *lane, uint64_t end)
+{
+    if (hf_ranges_add(&lane->behind, (struct hf_range){lane->cursor, end}, NULL))
+        lane->cursor = HF_MAX(lane->cursor, end);
+}
+
+void hf_send_begin_replay(struct hf_forward *forward)
+{
+    const struct hf_connection_config *config = forward->config;
+    const struct hf_source *source = &forward->source;
+
+    forward->link.replay_ms = forward->now.boot_ms;
+    hf_window_reset(&forward->window, config->live_first || config->priority_count > 0);
+    hf_pacer_reset(&forward->pacer, config->replay_rate, source->arrivals(source->context),
+                   forward->now.boot_ms);
+    for (enum hf_lane lane = 0; config->live_first && lane < HF_SENT_LANES; lane++)
+        pass_backlog(&forward->lanes[lane], source->tail(source->context, lane));
 }
 
 static enum hf_limit window_limit(const struct hf_forward *forward)
@@ -36,17 +56,19 @@ static enum hf_limit window_limit(const struct hf_forward *forward)
 static enum hf_limit record_limit(struct hf_forward *forward, const struct hf_flight *flight,
                                   const struct hf_record *record)
 {
-    const int64_t paced_ms = hf_pacer_due_ms(&forward->pacer);
+    const int64_t paced_ms = flight->live ? 0 : hf_pacer_due_ms(&forward->pacer);
 
     if (hf_judge_wants_alone(forward, flight)) {
         forward->clearing = true;
         if (forward->flying.count > 0 || !hf_is_due(forward, hf_judge_quiet_ms(forward, flight)))
             return HF_LIMIT_REFUSALS;
     }
-    if (paced_ms > forward->now_ms) {
-        hf_is_due(forward, HF_MAX(paced_ms, forward->now_ms + PACE_GRAIN_MS));
+    if (paced_ms > forward->now.boot_ms) {
+        hf_is_due(forward, HF_MAX(paced_ms, forward->now.boot_ms + PACE_GRAIN_MS));
         return HF_LIMIT_REPLAY_RATE;
     }
+    if (!hf_is_due(forward, hf_bucket_due_ms(&forward->max_rate)))
+        return HF_LIMIT_MAX_RATE;
     return forward->uplink->ops->can_send(forward->uplink, record) ? HF_LIMIT_NONE : HF_LIMIT_LINK;
 }
 
@@ -66,70 +88,160 @@ enum hf_limit hf_send_again(struct hf_forward *forward, struct hf_flights *list,
     return limit;
 }
 
-static enum hf_limit send_new(struct hf_forward *forward, enum hf_lane lane,
-                              const struct hf_record *record)
-{
-    uint64_t *cursor = &forward->lanes[lane].cursor;
+enum origin {
+    FROM_CURSOR,
+    FROM_BEHIND,
+    FROM_REDO
+};
 
+static enum hf_limit send_new(struct hf_forward *forward, enum hf_lane lane, uint64_t *position,
+                              const struct hf_record *record, enum origin origin)
+{
     if (forward->aside.count + forward->doomed.count >= HF_MOST_FLIGHTS)
         return HF_LIMIT_REFUSALS;
-    struct hf_flight *flight = hf_flight_new(lane, *cursor, record);
+    struct hf_flight *flight = hf_flight_new(lane, *position, record);
     if (flight == NULL)
         return HF_LIMIT_JOURNAL;
+    flight->live = origin == FROM_CURSOR && forward->config->live_first;
+    flight->second = origin == FROM_REDO;
 
     const enum hf_limit limit = record_limit(forward, flight, record);
     if (limit != HF_LIMIT_NONE) {
         hf_flight_free(flight);
         return limit;
     }
-    ++*cursor;
+    ++*position;
     hf_flight_launch(forward, flight, record);
     return HF_LIMIT_NONE;
 }
 
-/* Sends one message. Sets *idle if there is none to send. */
-static enum hf_limit send_next(struct hf_forward *forward, bool *idle)
+/* Each of the offers below returns false if it has nothing. Otherwise it sets *limit, to
+ * HF_LIMIT_NONE if it has got on. */
+
+/* Every pass leaves a hole that the journal must remember, so they come ever more rarely. */
+static bool is_live_no_more(const struct hf_forward *forward, const struct hf_lane_state *lane,
+                            uint64_t tail, const struct hf_record *record)
+{
+    const int64_t holes = (int64_t)lane->behind.count;
+
+    return forward->config->live_first && tail - lane->cursor > MOST_LIVE_WAITING &&
+           hf_moment_age_ms(record->accepted, forward->now) > MOST_LIVE_AGE_MS + holes * holes / 16;
+}
+
+static bool offer_cursor(struct hf_forward *forward, enum hf_lane lane, enum hf_limit *limit)
+{
+    struct hf_lane_state *state = &forward->lanes[lane];
+    const uint64_t tail = forward->source.tail(forward->source.context, lane);
+    struct hf_record record;
+    const enum hf_status status = hf_read(forward, lane, &state->cursor, tail, &record);
+
+    if (status == HF_ENOTFOUND) {
+        state->cursor = HF_MAX(state->cursor, tail);
+        return false;
+    }
+    if (status != HF_OK)
+        *limit = HF_LIMIT_JOURNAL;
+    else if (is_live_no_more(forward, state, tail, &record))
+        pass_backlog(state, tail - 1);
+    else
+        *limit = send_new(forward, lane, &state->cursor, &record, FROM_CURSOR);
+    return true;
+}
+
+static bool offer_ranges(struct hf_forward *forward, enum hf_lane lane, enum origin origin,
+                         enum hf_limit *limit)
+{
+    struct hf_lane_state *state = &forward->lanes[lane];
+    struct hf_ranges *ranges = origin == FROM_REDO ? &state->redo : &state->behind;
+    struct hf_record record;
+
+    if (ranges->count == 0)
+        return false;
+    struct hf_range first = ranges->items[0];
+    const enum hf_status status = hf_read(forward, lane, &first.begin, first.end, &record);
+    if (status == HF_OK)
+        *limit = send_new(forward, lane, &first.begin, &record, origin);
+    else if (status != HF_ENOTFOUND)
+        *limit = HF_LIMIT_JOURNAL;
+    hf_ranges_drop_below(ranges, status == HF_ENOTFOUND ? first.end : first.begin);
+    return true;
+}
+
+/* What the cursor has left behind it, oldest first. */
+static bool offer_older(struct hf_forward *forward, enum hf_lane lane, enum hf_limit *limit)
+{
+    struct hf_lane_state *state = &forward->lanes[lane];
+    struct hf_flight *waiting = state->waiting.first;
+    const uint64_t redo = state->redo.count > 0 ? state->redo.items[0].begin : UINT64_MAX;
+    const uint64_t behind = state->behind.count > 0 ? state->behind.items[0].begin : UINT64_MAX;
+
+    /* Under live_first an interrupted message does not queue behind the backlog again. */
+    if (waiting != NULL && waiting->position < redo) {
+        *limit = hf_send_again(forward, &state->waiting, waiting);
+        return true;
+    }
+    return offer_ranges(forward, lane, redo < behind || waiting != NULL ? FROM_REDO : FROM_BEHIND,
+                        limit);
+}
+
+static bool offer_aside(struct hf_forward *forward, enum hf_limit *limit)
 {
     struct hf_flight *aside = forward->aside.first;
 
+    if (aside == NULL || !hf_is_due(forward, aside->due_ms))
+        return false;
     /* The rest flow while a suspect waits for the link to prove steady. */
-    if (aside != NULL && hf_is_due(forward, aside->due_ms)) {
-        forward->clearing = hf_judge_wants_alone(forward, aside);
-        if (hf_is_due(forward, hf_judge_quiet_ms(forward, aside)))
-            return hf_send_again(forward, &forward->aside, aside);
+    forward->clearing = hf_judge_wants_alone(forward, aside);
+    if (!hf_is_due(forward, hf_judge_quiet_ms(forward, aside)))
+        return false;
+    *limit = hf_send_again(forward, &forward->aside, aside);
+    return true;
+}
+
+static bool offer_next(struct hf_forward *forward, enum hf_limit *limit)
+{
+    const bool live_first = forward->config->live_first;
+
+    if (offer_aside(forward, limit))
+        return true;
+    /* A message that must go alone would never find the link clear of live traffic. */
+    for (enum hf_lane lane = 0; live_first && lane < HF_SENT_LANES; lane++) {
+        const struct hf_flight *waiting = forward->lanes[lane].waiting.first;
+        if (waiting != NULL && hf_judge_wants_alone(forward, waiting))
+            break;
+        if (offer_cursor(forward, lane, limit))
+            return true;
     }
     for (enum hf_lane lane = 0; lane < HF_SENT_LANES; lane++) {
-        struct hf_lane_state *state = &forward->lanes[lane];
-        struct hf_record record;
-
-        if (state->waiting.first != NULL)
-            return hf_send_again(forward, &state->waiting, state->waiting.first);
-        const uint64_t tail = forward->source.tail(forward->source.context, lane);
-        if (state->cursor >= tail)
-            continue;
-        const enum hf_status status = hf_read(forward, lane, &state->cursor, &record);
-        if (status == HF_OK)
-            return send_new(forward, lane, &record);
-        if (status != HF_ENOTFOUND)
-            return HF_LIMIT_JOURNAL;
-        state->cursor = tail;
+        if (offer_older(forward, lane, limit) ||
+            (!live_first && offer_cursor(forward, lane, limit)))
+            return true;
     }
-    *idle = true;
+    return false;
+}
+
+static enum hf_limit catch_up(struct hf_forward *forward)
+{
     hf_pacer_caught_up(&forward->pacer);
-    return aside != NULL ? HF_LIMIT_REFUSALS : HF_LIMIT_NONE;
+    if (forward->aside.count > 0)
+        return HF_LIMIT_REFUSALS;
+    if (forward->primary.runs.size > 0)
+        return HF_LIMIT_LINGER;
+    if (forward->flying.count == 0)
+        hf_newest_clear(&forward->newest);
+    return HF_LIMIT_NONE;
 }
 
 enum hf_limit hf_send(struct hf_forward *forward)
 {
     for (unsigned sent = 0; sent < MOST_AT_ONCE; sent++) {
-        bool idle = false;
         enum hf_limit limit = window_limit(forward);
 
-        if (limit == HF_LIMIT_NONE)
-            limit = send_next(forward, &idle);
-        if (limit != HF_LIMIT_NONE || idle)
+        if (limit == HF_LIMIT_NONE && !offer_next(forward, &limit))
+            return catch_up(forward);
+        if (limit != HF_LIMIT_NONE)
             return limit;
     }
-    forward->wake_ms = forward->now_ms;
+    forward->wake_ms = forward->now.boot_ms;
     return HF_LIMIT_LINK;
 }

@@ -4,11 +4,16 @@
  *   send.c    picks what goes next while all is well
  *   judge.c   rules on each answer and each hang-up: delivered, again, aside or parked
  *   hold.c    probes a server that refuses everything, to learn whose fault that is
- *   flight.c  keeps the lists that they all work on */
+ *   flight.c  keeps the lists that they all work on
+ *   dress.c   adds what a message carries only on the wire: its stamp and time left
+ *   newest.c  keeps an overtaken retained message from overwriting a newer one
+ *   shed.c    drops what expire and max_size say must go
+ *   primary.c follows the primary host's STATE, and keeps what it may have missed */
 #ifndef HOLDFAST_FORWARD_STATE_H
 #define HOLDFAST_FORWARD_STATE_H
 
 #include "holdfast/forward.h"
+#include "holdfast/ranges.h"
 #include "pacer.h"
 #include "window.h"
 
@@ -36,7 +41,10 @@ struct hf_flight {
     enum hf_lane lane;
     uint64_t position;
     size_t size;
-    uint16_t kind; /* Equal for messages that a server is likely to treat alike. */
+    uint16_t kind;           /* Equal for messages that a server is likely to treat alike. */
+    uint64_t retained_topic; /* A hash; 0 unless the message is retained. */
+    bool live;               /* Sent ahead of the backlog under live_first, and so not paced. */
+    bool second;             /* Sent again because the primary host may have missed it. */
     struct hf_history history;
     int64_t due_ms; /* While aside. */
     char *reason;   /* While doomed. */
@@ -57,7 +65,9 @@ struct hf_flights {
 };
 
 struct hf_lane_state {
-    uint64_t cursor;           /* All before it is settled, or has a flight. */
+    uint64_t cursor; /* All before it is settled, lingers, has a flight or is in these ranges: */
+    struct hf_ranges behind;   /* Passed by live_first. */
+    struct hf_ranges redo;     /* Acknowledged when the primary host may have been dead. */
     struct hf_flights waiting; /* To be sent again, by position. */
 };
 
@@ -72,7 +82,10 @@ struct hf_link {
     unsigned failures;
     int64_t retry_ms;
     int64_t up_ms;
+    int64_t replay_ms; /* What was accepted before this is backlog. */
     int64_t relayed_ms;
+    int64_t active_ms;      /* The latest message in either direction. */
+    int64_t refused_ms;     /* When the latest answer came, if it was a refusal; else 0. */
     bool useful;            /* It delivered something, or brought a ruling nearer. */
     uint64_t oldest_serial; /* The send being timed, */
     int64_t oldest_ms;      /* and since when. */
@@ -105,6 +118,30 @@ struct hf_hold {
     uint8_t refused_kinds[(UINT16_MAX + 1) / 8];
 };
 
+/* One expire line's progress through one lane. */
+struct hf_sweep {
+    uint64_t cursor;
+    int64_t due_ms;
+    unsigned holes;
+    bool skipped; /* It has left a record behind since it last dropped one. */
+};
+
+struct hf_primary {
+    bool online;
+    bool has_timestamp; /* A STATE of Sparkplug 3.0 has been heard. */
+    double timestamp;
+    bool unbroken;         /* It was heard on this link. */
+    uint64_t gone_serial;  /* Sends up to this one may have gone to a dead host. */
+    struct hf_buffer runs; /* What lingers, oldest first, as struct run. */
+};
+
+struct hf_newest {
+    struct hf_newest_topic *topics;
+    uint64_t all_below[HF_SENT_LANES]; /* Stands in for the topics that found no room. */
+    bool loaded; /* At the first step, when the forwarder before this one has stopped. */
+    bool changed;
+};
+
 struct hf_forward {
     const struct hf_connection_config *config;
     struct hf_source source;
@@ -113,8 +150,10 @@ struct hf_forward {
     struct hf_log_ration link_lines;
     struct hf_log_ration refusal_lines;
     uint64_t random;
-    int64_t now_ms;
+    struct hf_moment now;
     int64_t wake_ms;
+    bool paused;
+    bool relays_first; /* Relayed and stored messages take turns at a busy link. */
 
     struct hf_lane_state lanes[HF_SENT_LANES];
     struct hf_flights flying; /* In the order sent. */
@@ -128,6 +167,15 @@ struct hf_forward {
     struct hf_link link;
     struct hf_window window;
     struct hf_pacer pacer;
+    struct hf_bucket max_rate;
+    struct hf_buffer properties; /* Of the message being sent. */
+    struct hf_sweep *sweeps;     /* For each expire line, for each lane. */
+    struct hf_log_ration drop_lines;
+    int64_t
+        expired_ms; /* The latest drop of each kind, so that only the first of a spell is logged. */
+    int64_t oversize_ms;
+    struct hf_primary primary;
+    struct hf_newest newest;
     struct hf_judge judge;
     struct hf_hold hold;
     struct hf_forward_status status;
@@ -136,9 +184,9 @@ struct hf_forward {
 /* Whether due_ms has come. If not, the forwarder will be woken then. */
 static inline bool hf_is_due(struct hf_forward *forward, int64_t due_ms)
 {
-    if (due_ms > forward->now_ms)
+    if (due_ms > forward->now.boot_ms)
         forward->wake_ms = HF_MIN(forward->wake_ms, due_ms);
-    return due_ms <= forward->now_ms;
+    return due_ms <= forward->now.boot_ms;
 }
 
 /* flight.c */
@@ -157,20 +205,28 @@ void hf_flight_wait(struct hf_forward *forward, struct hf_flight *flight);
 void hf_flight_set_aside(struct hf_forward *forward, struct hf_flight *flight, int64_t due_ms);
 void hf_flight_launch(struct hf_forward *forward, struct hf_flight *flight,
                       const struct hf_record *record);
-/* Reads from the source; a failure other than HF_ENOTFOUND is noted and will be tried again. */
+/* Reads the first record from *position to before `end`, dropping those that have expired. Any
+ * failure but HF_ENOTFOUND has arranged for another step. */
 enum hf_status hf_read(struct hf_forward *forward, enum hf_lane lane, uint64_t *position,
-                       struct hf_record *record);
+                       uint64_t end, struct hf_record *record);
+/* The same, with nothing dropped. */
+enum hf_status hf_read_any(struct hf_forward *forward, enum hf_lane lane, uint64_t *position,
+                           uint64_t end, struct hf_record *record);
 /* Reads a listed flight's record. HF_ENOTFOUND: it has left the queue, and so has the flight. */
 enum hf_status hf_flight_load(struct hf_forward *forward, struct hf_flights *list,
                               struct hf_flight *flight, struct hf_record *record);
 
 /* link.c */
 void hf_link_tend(struct hf_forward *forward);
+bool hf_link_just_refused(const struct hf_forward *forward);
 void hf_link_up(void *context, const struct hf_uplink_info *info);
 void hf_link_down(void *context, enum hf_blame blame, const char *cause);
 
 /* send.c */
-uint64_t hf_send_arrivals(const struct hf_forward *forward);
+/* Makes all that is queued the backlog, which replay_rate paces and live_first passes. */
+void hf_send_begin_replay(struct hf_forward *forward);
+/* Whether the position has yet to be given a flight. */
+bool hf_is_unsent(const struct hf_lane_state *lane, uint64_t position);
 enum hf_limit hf_send(struct hf_forward *forward);
 /* Sends the first of a list again. Returns HF_LIMIT_NONE if the list has moved on. */
 enum hf_limit hf_send_again(struct hf_forward *forward, struct hf_flights *list,
@@ -188,7 +244,35 @@ unsigned hf_judge_doubt(const struct hf_forward *forward);
 /* hold.c */
 void hf_hold_refused(struct hf_forward *forward, const struct hf_flight *flight, bool deferred);
 void hf_hold_passed(struct hf_forward *forward, const struct hf_flight *flight);
+bool hf_hold_is_long(const struct hf_forward *forward);
 struct hf_flight *hf_hold_head(const struct hf_forward *forward);
 enum hf_limit hf_hold_probe(struct hf_forward *forward);
+
+/* dress.c */
+/* The record as it goes on the wire. Valid until the next call. */
+struct hf_record hf_dress(struct hf_forward *forward, const struct hf_flight *flight,
+                          const struct hf_record *record);
+/* Negative once the record has expired, and HF_NEVER if it will not. */
+int64_t hf_time_left_ms(const struct hf_forward *forward, const struct hf_record *record);
+
+/* newest.c */
+void hf_newest_load(struct hf_forward *forward);
+/* For each flight that is sent, and again when it passes. */
+void hf_newest_note(struct hf_forward *forward, const struct hf_flight *flight);
+bool hf_newest_supersedes(const struct hf_forward *forward, const struct hf_flight *flight);
+void hf_newest_save(struct hf_forward *forward);
+void hf_newest_clear(struct hf_newest *newest);
+
+/* shed.c */
+void hf_shed(struct hf_forward *forward);
+void hf_shed_drop(struct hf_forward *forward, enum hf_lane lane, uint64_t position,
+                  const struct hf_record *record, enum hf_fate fate);
+
+/* primary.c */
+/* Takes note of the message if it is the primary host's STATE. */
+void hf_primary_hear(struct hf_forward *forward, const struct hf_message *message);
+/* Settles a flight that has passed: now, or once the host has shown that it was alive. */
+void hf_primary_deliver(struct hf_forward *forward, const struct hf_flight *flight);
+void hf_primary_tend(struct hf_forward *forward);
 
 #endif

@@ -6,15 +6,14 @@
 #define LEAST_LIMIT UINT64_C(2048)
 #define MOST_LIMIT (UINT64_C(16) << 20)
 #define SLACK_MS 150
-#define STARTING_GAIN 3
 
-void hf_window_reset(struct hf_window *window)
+void hf_window_reset(struct hf_window *window, bool gentle)
 {
     *window = (struct hf_window){
         .limit = FIRST_LIMIT,
         .answered = window->answered,
         .least_rtt_ms = INT64_MAX,
-        .starting = true,
+        .gain = gentle ? 2 : 3,
     };
 }
 
@@ -33,11 +32,11 @@ void hf_window_answer(struct hf_window *window, size_t size, uint64_t answered_a
     uint64_t wanted = carried * (uint64_t)target_ms / (uint64_t)rtt_ms;
 
     if (rtt_ms <= target_ms) {
-        if (window->starting && rtt_ms <= window->least_rtt_ms * 9 / 8)
-            wanted = HF_MAX(wanted, carried * STARTING_GAIN);
+        if (rtt_ms <= window->least_rtt_ms * 9 / 8)
+            wanted = HF_MAX(wanted, carried * window->gain);
         wanted = HF_MAX(wanted, window->limit);
     } else {
-        window->starting = false;
+        window->gain = 1;
         /* Delay with next to nothing in flight is not ours: the path has become longer. */
         if (carried <= 2 * LEAST_LIMIT)
             window->least_rtt_ms += (rtt_ms - window->least_rtt_ms) / 4;

@@ -11,10 +11,11 @@ struct hf_window {
     uint64_t limit;
     uint64_t answered; /* Bytes so far. */
     int64_t least_rtt_ms;
-    bool starting; /* No queue has been seen yet. */
+    unsigned gain; /* By which it grows each round trip until it sees a queue; then 1. */
 };
 
-void hf_window_reset(struct hf_window *window);
+/* A gentle start takes longer to fill the link, and overshoots less. */
+void hf_window_reset(struct hf_window *window, bool gentle);
 
 /* Takes one answer: to a message of `size` bytes, sent rtt_ms ago, when window->answered was
  * answered_at_send. */

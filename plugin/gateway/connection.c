@@ -1,30 +1,43 @@
 #include "connection.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "holdfast/mailbox.h"
 #include "holdfast/random.h"
+#include "holdfast/route.h"
+#include "holdfast/topic.h"
 #include "source.h"
 
-/* Past this, a link is not keeping up with its QoS 0 lines, and newer messages are passed over. */
-#define RELAY_LIMIT ((size_t)1 << 20)
+/* Past these, a link is not keeping up with its QoS 0 lines, and messages are passed over. */
+#define RELAY_LIMIT ((size_t)8 << 20)
+#define MOST_RELAY_AGE_S 10U
+
+/* Messages that are never stored, and the one that the link could not take yet. */
+struct relays {
+    struct hf_mailbox mailbox;
+    struct hf_letter *next; /* Tagged with the second of its posting. */
+    atomic_uint_least64_t sent;
+    atomic_uint_least64_t unsent;
+};
 
 struct hf_connection {
+    struct hf_lanes lanes; /* First, so that the source's context is the connection too. */
     const struct hf_connection_config *config;
-    const struct hf_host *host;
-    struct hf_lanes lanes;
+    const struct hf_surroundings *around;
     struct hf_forward *forward;
     struct hf_uplink *uplink;
     pthread_t thread;
     bool running;
     atomic_bool stopping;
+    atomic_bool paused;
     struct hf_bell appended; /* Left ringing while the forwarder has no use for records. */
     struct hf_bell called;
 
-    struct hf_mailbox relays;
-    struct hf_letter *relay; /* The one that the link could not take yet. */
-    atomic_uint_least64_t relayed;
-    atomic_uint_least64_t not_relayed;
+    struct relays relays;
+    struct relays tellings;
+    atomic_uint_least64_t received;
+    struct hf_log_ration stray_lines;
     atomic_bool up;
     bool notified;
 
@@ -32,19 +45,57 @@ struct hf_connection {
     struct hf_forward_status status;
 };
 
-static void send_relays(struct hf_connection *connection)
+static unsigned now_s(void)
 {
-    while (connection->relay != NULL ||
-           (connection->relay = hf_mailbox_take(&connection->relays)) != NULL) {
-        const struct hf_record record = {.message = connection->relay->message};
-        const enum hf_status status = hf_forward_relay(connection->forward, &record);
+    return (unsigned)(hf_clock_ms() / 1000);
+}
+
+static void send_relays(struct hf_connection *connection, struct relays *relays)
+{
+    while (relays->next != NULL || (relays->next = hf_mailbox_take(&relays->mailbox)) != NULL) {
+        const enum hf_status status =
+            now_s() - relays->next->tag > MOST_RELAY_AGE_S
+                ? HF_EIO
+                : hf_forward_relay(connection->forward, &relays->next->message,
+                                   relays == &connection->tellings);
 
         if (status == HF_EBUSY)
             return;
-        ++*(status == HF_OK ? &connection->relayed : &connection->not_relayed);
-        free(connection->relay);
-        connection->relay = NULL;
+        ++*(status == HF_OK ? &relays->sent : &relays->unsent);
+        free(relays->next);
+        relays->next = NULL;
     }
+}
+
+static void offer_relays(void *context)
+{
+    struct hf_connection *connection = context;
+
+    send_relays(connection, &connection->tellings);
+    send_relays(connection, &connection->relays);
+}
+
+static bool is_state_topic(const struct hf_connection_config *config, struct hf_bytes topic)
+{
+    return config->primary_host != NULL &&
+           (hf_topic_matches(hf_bytes_of(HF_STATE_3_0 "#"), topic) ||
+            hf_topic_matches(hf_bytes_of(HF_STATE_2_2 "#"), topic));
+}
+
+static bool take_inbound(void *context, const struct hf_message *message)
+{
+    struct hf_connection *connection = context;
+    const struct hf_surroundings *around = connection->around;
+    struct hf_error err;
+    const enum hf_status status =
+        around->inbound(around->context, connection->config, message, &err);
+
+    connection->received += status == HF_OK;
+    if (status == HF_ENOTFOUND && !is_state_topic(connection->config, message->topic))
+        hf_log_rationed(&around->host->log, &connection->stray_lines, hf_clock_ms(), HF_LOG_WARNING,
+                        "connection %s passed over a message on %.*s, which no `in` line asks for",
+                        connection->config->name, HF_BYTES_ARG(message->topic));
+    return status == HF_OK || status == HF_ENOTFOUND;
 }
 
 static void share_status(struct hf_connection *connection)
@@ -55,8 +106,8 @@ static void share_status(struct hf_connection *connection)
     if (atomic_exchange(&connection->up, status->up) != status->up)
         connection->notified = false;
     if (config->notifications && !connection->notified)
-        connection->notified =
-            hf_host_retain(connection->host, config->notification_topic, status->up ? "1" : "0");
+        connection->notified = hf_host_retain(connection->around->host, config->notification_topic,
+                                              status->up ? "1" : "0");
 
     pthread_mutex_lock(&connection->status_lock);
     connection->status = *status;
@@ -77,76 +128,101 @@ static void *run(void *argument)
         [APPENDED] = {.events = POLLIN},
     };
 
+    hf_lanes_set_bell(&connection->lanes, &connection->appended);
     while (!connection->stopping) {
-        const int64_t now_ms = hf_clock_ms();
-        const int64_t forward_ms = hf_forward_step(connection->forward, fds[LINK].revents, now_ms);
+        const struct hf_moment now = hf_moment_now();
 
-        send_relays(connection);
+        hf_forward_pause(connection->forward, connection->paused);
+        const int64_t forward_ms = hf_forward_step(connection->forward, fds[LINK].revents, now);
         share_status(connection);
 
         const int64_t uplink_ms = connection->uplink->ops->prepare(connection->uplink, &fds[LINK]);
         fds[APPENDED].fd =
             hf_forward_wants_records(connection->forward) ? connection->appended.fd : -1;
         fds[LINK].revents = fds[CALLED].revents = fds[APPENDED].revents = 0;
-        poll(fds, COUNT, hf_poll_timeout(HF_MIN(forward_ms, uplink_ms), now_ms));
+        poll(fds, COUNT, hf_poll_timeout(HF_MIN(forward_ms, uplink_ms), now.boot_ms));
         if (fds[CALLED].revents != 0)
             hf_bell_answer(&connection->called);
         if (fds[APPENDED].revents != 0)
             hf_bell_answer(&connection->appended);
     }
+    hf_lanes_set_bell(&connection->lanes, NULL);
     return NULL;
 }
 
-static enum hf_status assemble(struct hf_connection *connection, struct hf_journal *journal,
-                               struct hf_error *err)
+static enum hf_status assemble(struct hf_connection *connection, struct hf_error *err)
 {
     const struct hf_connection_config *config = connection->config;
-    const struct hf_log *log = &connection->host->log;
+    const struct hf_host *host = connection->around->host;
+    const bool local = strcmp(config->name, HF_LOCAL_CONNECTION) == 0;
     enum hf_status status;
 
     if ((status = hf_bell_init(&connection->appended, err)) != HF_OK ||
         (status = hf_bell_init(&connection->called, err)) != HF_OK ||
-        (status = hf_lanes_open(&connection->lanes, journal, config->name, &connection->appended,
-                                err)) != HF_OK)
+        (status = hf_lanes_open(&connection->lanes, connection->around->journal, config, err)) !=
+            HF_OK)
         return status;
 
-    const struct hf_source source = hf_lanes_source(&connection->lanes);
-    connection->forward = hf_forward_new(config, &source, log, hf_random_seed());
+    struct hf_source source = hf_lanes_source(&connection->lanes);
+    source.offer_relays = offer_relays;
+    source.inbound = take_inbound;
+    connection->forward =
+        hf_forward_new(config, &source, local ? NULL : &host->log, hf_random_seed());
     if (connection->forward == NULL)
         return hf_fail_memory(err);
-    const struct hf_uplink_events events = hf_forward_events(connection->forward);
-    if ((status = hf_uplink_new(config, &events, log, &connection->uplink, err)) != HF_OK)
-        return status;
-    hf_forward_attach(connection->forward, connection->uplink);
     connection->status = *hf_forward_status(connection->forward);
-    return hf_thread_start(&connection->thread, "hf-connection", run, connection, err);
+
+    const struct hf_uplink_events events = hf_forward_events(connection->forward);
+    if (!local)
+        status = hf_uplink_new(config, &events, &host->log, &connection->uplink, err);
+    else if ((connection->uplink = hf_local_uplink_new(host, &events)) == NULL)
+        status = hf_fail_memory(err);
+    hf_forward_attach(connection->forward, connection->uplink);
+    return status;
 }
 
-enum hf_status hf_connection_start(const struct hf_connection_config *config,
-                                   struct hf_journal *journal, const struct hf_host *host,
-                                   struct hf_connection **out, struct hf_error *err)
+enum hf_status hf_connection_new(const struct hf_connection_config *config,
+                                 const struct hf_surroundings *around, struct hf_connection **out,
+                                 struct hf_error *err)
 {
     struct hf_connection *connection = calloc(1, sizeof *connection);
 
     if (connection == NULL)
         return hf_fail_memory(err);
     connection->config = config;
-    connection->host = host;
+    connection->around = around;
     connection->appended.fd = connection->called.fd = -1;
-    hf_mailbox_init(&connection->relays, RELAY_LIMIT);
+    hf_mailbox_init(&connection->relays.mailbox, RELAY_LIMIT);
+    hf_mailbox_init(&connection->tellings.mailbox, 1);
     pthread_mutex_init(&connection->status_lock, NULL);
 
-    const enum hf_status status = assemble(connection, journal, err);
+    const enum hf_status status = assemble(connection, err);
     if (status != HF_OK) {
-        hf_connection_stop(connection);
+        hf_connection_free(connection);
         return hf_fail(err, status, "connection %s: %s", config->name, err->text);
     }
-    connection->running = true;
     *out = connection;
     return HF_OK;
 }
 
-void hf_connection_stop(struct hf_connection *connection)
+enum hf_status hf_connection_start(struct hf_connection *connection, struct hf_error *err)
+{
+    struct hf_buffer pause = {0};
+
+    if (connection->running)
+        return HF_OK;
+    hf_journal_get_note(connection->around->journal, HF_PAUSE_NOTE, connection->config->name,
+                        &pause);
+    hf_connection_pause(connection, pause.size > 0);
+    hf_buffer_free(&pause);
+
+    const enum hf_status status =
+        hf_thread_start(&connection->thread, "hf-connection", run, connection, err);
+    connection->running = status == HF_OK;
+    return status;
+}
+
+void hf_connection_free(struct hf_connection *connection)
 {
     if (connection == NULL)
         return;
@@ -161,18 +237,50 @@ void hf_connection_stop(struct hf_connection *connection)
     hf_lanes_close(&connection->lanes);
     hf_bell_fini(&connection->appended);
     hf_bell_fini(&connection->called);
-    free(connection->relay);
-    hf_mailbox_fini(&connection->relays);
+    free(connection->relays.next);
+    free(connection->tellings.next);
+    hf_mailbox_fini(&connection->relays.mailbox);
+    hf_mailbox_fini(&connection->tellings.mailbox);
     pthread_mutex_destroy(&connection->status_lock);
     free(connection);
 }
 
-void hf_connection_relay(struct hf_connection *connection, const struct hf_message *message)
+const struct hf_connection_config *hf_connection_config(const struct hf_connection *connection)
 {
-    if (connection->up && hf_mailbox_post(&connection->relays, 0, message))
+    return connection->config;
+}
+
+void hf_connection_count_arrival(struct hf_connection *connection)
+{
+    connection->lanes.arrivals++;
+}
+
+static void post(struct hf_connection *connection, struct relays *relays,
+                 const struct hf_message *message)
+{
+    if (connection->up && hf_mailbox_post(&relays->mailbox, now_s(), message))
         hf_bell_ring(&connection->called);
     else
-        connection->not_relayed++;
+        relays->unsent++;
+}
+
+void hf_connection_relay(struct hf_connection *connection, const struct hf_message *message)
+{
+    post(connection, &connection->relays, message);
+}
+
+void hf_connection_tell(struct hf_connection *connection, const struct hf_message *message)
+{
+    post(connection, &connection->tellings, message);
+}
+
+void hf_connection_pause(struct hf_connection *connection, bool paused)
+{
+    if (atomic_exchange(&connection->paused, paused) == paused)
+        return;
+    hf_log(&connection->around->host->log, HF_LOG_NOTICE, "connection %s is %s",
+           connection->config->name, paused ? "paused" : "resumed");
+    hf_bell_ring(&connection->called);
 }
 
 void hf_connection_report(struct hf_connection *connection, struct hf_connection_report *report)
@@ -180,6 +288,8 @@ void hf_connection_report(struct hf_connection *connection, struct hf_connection
     pthread_mutex_lock(&connection->status_lock);
     report->forward = connection->status;
     pthread_mutex_unlock(&connection->status_lock);
-    report->relayed = connection->relayed;
-    report->not_relayed = connection->not_relayed;
+    report->forward.paused = connection->paused; /* At once, before the thread has woken. */
+    report->relayed = connection->relays.sent;
+    report->not_relayed = connection->relays.unsent;
+    report->received = connection->received;
 }

@@ -1,89 +1,108 @@
 #include "holdfast/gateway.h"
 
 #include <stdlib.h>
+#include <string.h>
 
-#include "connection.h"
-#include "holdfast/route.h"
+#include "lineup.h"
 
 /* How long the start waits for a holdfast command to let go of the journal. */
 #define BUSY_JOURNAL_MS 5000
 #define BUSY_JOURNAL_RETRY_MS 50
+/* A short wait for the journal to catch up costs the broker less than publishers that reconnect. */
+#define APPEND_PATIENCE_MS 100
 
 struct hf_gateway {
-    struct hf_config *config;
-    const struct hf_host *host;
-    struct hf_journal *journal;
-    struct hf_route *route;
-    struct hf_connection **connections;
+    struct hf_surroundings around;
     struct hf_control *control;
+    /* Changed by the broker's thread, under the lock. Other threads hold that while they use it. */
+    struct hf_lineup *lineup;
+    pthread_mutex_t lineup_lock;
 };
 
-static void relay(void *context, size_t connection, const struct hf_record *record)
+static enum hf_status take_inbound(void *context, const struct hf_connection_config *from,
+                                   const struct hf_message *message, struct hf_error *err)
 {
-    const struct hf_gateway *gateway = context;
+    struct hf_gateway *gateway = context;
 
-    hf_connection_relay(gateway->connections[connection], &record->message);
+    pthread_mutex_lock(&gateway->lineup_lock);
+    enum hf_status status = HF_EBUSY; /* The gateway is stopping. */
+    if (gateway->lineup != NULL)
+        status = hf_route_take_inbound(gateway->lineup->inbound_route, from, message, err);
+    pthread_mutex_unlock(&gateway->lineup_lock);
+    return status;
 }
 
-static void report(void *context, size_t connection, struct hf_connection_report *out)
+static void replace_lineup(struct hf_gateway *gateway, struct hf_lineup *lineup)
 {
-    const struct hf_gateway *gateway = context;
+    struct hf_lineup *old = gateway->lineup;
 
-    hf_connection_report(gateway->connections[connection], out);
+    pthread_mutex_lock(&gateway->lineup_lock);
+    gateway->lineup = lineup;
+    pthread_mutex_unlock(&gateway->lineup_lock);
+    hf_lineup_free(old);
 }
 
-static enum hf_status open_journal(struct hf_gateway *gateway, struct hf_error *err)
+static struct hf_journal_options journal_options(const struct hf_config *config)
 {
-    const struct hf_config *config = gateway->config;
-    const struct hf_journal_options options = {
+    return (struct hf_journal_options){
         .dir = config->journal_dir,
         .sync_ms = config->journal_sync_ms,
         .max_size = config->journal_max_size,
         .min_free = config->journal_min_free,
         .drop_oldest = config->journal_drop_oldest,
+        .patience_ms = APPEND_PATIENCE_MS,
     };
+}
+
+static enum hf_status open_journal(struct hf_gateway *gateway, const struct hf_config *config,
+                                   struct hf_error *err)
+{
+    const struct hf_journal_options options = journal_options(config);
     const int64_t deadline_ms = hf_clock_ms() + BUSY_JOURNAL_MS;
     enum hf_status status;
 
-    while ((status = hf_journal_open(&options, &gateway->host->log, &gateway->journal, err)) ==
-               HF_EBUSY &&
-           hf_clock_ms() < deadline_ms)
-        poll(NULL, 0, BUSY_JOURNAL_RETRY_MS);
+    do
+        status =
+            hf_journal_open(&options, &gateway->around.host->log, &gateway->around.journal, err);
+    while (status == HF_EBUSY && hf_clock_ms() < deadline_ms &&
+           poll(NULL, 0, BUSY_JOURNAL_RETRY_MS) == 0);
     return status;
 }
 
-static void log_live_lines(const struct hf_connection_config *config, const struct hf_log *log)
+/* What the user should know of the configuration now in force. */
+static void log_remarks(const struct hf_gateway *gateway)
 {
-    for (size_t i = 0; i < config->topic_count; i++) {
-        if (config->topics[i].qos == 0)
-            hf_log(log, HF_LOG_NOTICE, "connection %s: " HF_NOTE_QOS_0, config->name,
-                   config->topics[i].local_pattern);
+    const struct hf_config *config = gateway->lineup->config;
+    const struct hf_log *log = &gateway->around.host->log;
+
+    for (size_t i = 0; i < config->remark_count; i++)
+        hf_log(log, HF_LOG_NOTICE, "%s", config->remarks[i]);
+    for (size_t i = 0; i < config->connection_count; i++) {
+        const struct hf_connection_config *connection = &config->connections[i];
+        for (size_t line = 0; line < connection->topic_count; line++) {
+            if (connection->topics[line].qos == 0)
+                hf_log(log, HF_LOG_NOTICE, "connection %s: " HF_NOTE_QOS_0, connection->name,
+                       connection->topics[line].local_pattern);
+        }
     }
+    hf_control_log_removed(&gateway->lineup->scene, log);
 }
 
-static enum hf_status assemble(struct hf_gateway *gateway, struct hf_error *err)
+static enum hf_status assemble(struct hf_gateway *gateway, struct hf_config *config,
+                               struct hf_error *err)
 {
-    const struct hf_config *config = gateway->config;
-    const struct hf_relay_sink sink = {relay, gateway};
-    enum hf_status status;
+    enum hf_status status = open_journal(gateway, config, err);
 
-    gateway->connections = calloc(config->connection_count + 1, sizeof(struct hf_connection *));
-    if (gateway->connections == NULL)
-        return hf_fail_memory(err);
-    if ((status = open_journal(gateway, err)) != HF_OK ||
-        (status = hf_route_new(config, gateway->journal, &sink, &gateway->route, err)) != HF_OK)
+    if (status != HF_OK) {
+        hf_config_free(config);
         return status;
-
-    const struct hf_scene scene = {gateway->journal, config, report, gateway};
-    hf_control_log_removed(&scene, &gateway->host->log);
-    for (size_t i = 0; i < config->connection_count; i++) {
-        log_live_lines(&config->connections[i], &gateway->host->log);
-        status = hf_connection_start(&config->connections[i], gateway->journal, gateway->host,
-                                     &gateway->connections[i], err);
-        if (status != HF_OK)
-            return status;
     }
-    return hf_control_start(&scene, gateway->host, &gateway->control, err);
+    if ((status = hf_lineup_new(config, NULL, &gateway->around, &gateway->lineup, err)) != HF_OK)
+        return status;
+    log_remarks(gateway);
+    if ((status = hf_lineup_start(gateway->lineup, err)) != HF_OK)
+        return status;
+    return hf_control_start(&gateway->lineup->scene, gateway->around.host, &gateway->control, err);
 }
 
 enum hf_status hf_gateway_start(struct hf_config *config, const struct hf_host *host,
@@ -95,10 +114,11 @@ enum hf_status hf_gateway_start(struct hf_config *config, const struct hf_host *
         hf_config_free(config);
         return hf_fail_memory(err);
     }
-    gateway->config = config;
-    gateway->host = host;
+    gateway->around =
+        (struct hf_surroundings){.host = host, .inbound = take_inbound, .context = gateway};
+    pthread_mutex_init(&gateway->lineup_lock, NULL);
 
-    const enum hf_status status = assemble(gateway, err);
+    const enum hf_status status = assemble(gateway, config, err);
     if (status == HF_OK)
         *out = gateway;
     else
@@ -106,27 +126,50 @@ enum hf_status hf_gateway_start(struct hf_config *config, const struct hf_host *
     return status;
 }
 
+enum hf_status hf_gateway_reload(struct hf_gateway *gateway, struct hf_config *config,
+                                 struct hf_error *err)
+{
+    struct hf_lineup *lineup = NULL;
+    enum hf_status status;
+
+    if (strcmp(config->journal_dir, gateway->lineup->config->journal_dir) != 0) {
+        hf_config_free(config);
+        return hf_fail(err, HF_EINVAL, "a new journal_dir takes a restart");
+    }
+    if ((status = hf_lineup_new(config, gateway->lineup, &gateway->around, &lineup, err)) != HF_OK)
+        return status;
+
+    const struct hf_journal_options options = journal_options(config);
+    hf_journal_configure(gateway->around.journal, &options);
+    hf_control_suspend(gateway->control);
+    replace_lineup(gateway, lineup);
+    log_remarks(gateway);
+    /* Past the point of return. What cannot start still journals, and the next reload tries again.
+     */
+    if (hf_lineup_start(lineup, err) != HF_OK)
+        hf_log(&gateway->around.host->log, HF_LOG_ERROR, "%s", err->text);
+    hf_control_resume(gateway->control, &lineup->scene);
+    return HF_OK;
+}
+
 void hf_gateway_stop(struct hf_gateway *gateway)
 {
     if (gateway == NULL)
         return;
     hf_control_stop(gateway->control);
-    for (size_t i = 0; gateway->connections != NULL && i < gateway->config->connection_count; i++)
-        hf_connection_stop(gateway->connections[i]);
-    free(gateway->connections);
-    hf_route_free(gateway->route);
-    hf_journal_close(gateway->journal);
-    hf_config_free(gateway->config);
+    replace_lineup(gateway, NULL);
+    hf_journal_close(gateway->around.journal);
+    pthread_mutex_destroy(&gateway->lineup_lock);
     free(gateway);
 }
 
 bool hf_gateway_wants(struct hf_gateway *gateway, struct hf_bytes topic)
 {
-    return hf_route_match(gateway->route, topic);
+    return hf_route_match(gateway->lineup->route, topic);
 }
 
 enum hf_status hf_gateway_take(struct hf_gateway *gateway, const struct hf_message *message,
                                struct hf_error *err)
 {
-    return hf_route_take(gateway->route, message, err);
+    return hf_route_take(gateway->lineup->route, message, err);
 }

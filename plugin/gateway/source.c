@@ -1,30 +1,37 @@
 #include "source.h"
 
+#include "holdfast/route.h"
+
+#define FORWARD_NOTE "forward/"
+
 enum hf_status hf_lanes_open(struct hf_lanes *lanes, struct hf_journal *journal,
-                             const char *connection, struct hf_bell *bell, struct hf_error *err)
+                             const struct hf_connection_config *config, struct hf_error *err)
 {
+    lanes->config = config;
     lanes->journal = journal;
     for (enum hf_lane lane = 0; lane < HF_LANE_COUNT; lane++) {
         const enum hf_status status =
-            hf_journal_queue(journal, connection, lane, &lanes->queues[lane], err);
+            hf_journal_queue(journal, config->name, lane, &lanes->queues[lane], err);
         if (status != HF_OK)
             return status;
-    }
-    for (enum hf_lane lane = 0; lane < HF_SENT_LANES; lane++) {
         lanes->readers[lane] = hf_reader_new(lanes->queues[lane]);
         if (lanes->readers[lane] == NULL)
             return hf_fail_memory(err);
-        hf_queue_set_bell(lanes->queues[lane], bell);
     }
     return HF_OK;
 }
 
 void hf_lanes_close(struct hf_lanes *lanes)
 {
-    for (enum hf_lane lane = 0; lane < HF_SENT_LANES && lanes->readers[lane] != NULL; lane++) {
-        hf_queue_set_bell(lanes->queues[lane], NULL);
+    for (enum hf_lane lane = 0; lane < HF_LANE_COUNT; lane++)
         hf_reader_free(lanes->readers[lane]);
-    }
+    hf_buffer_free(&lanes->scratch);
+}
+
+void hf_lanes_set_bell(const struct hf_lanes *lanes, struct hf_bell *bell)
+{
+    for (enum hf_lane lane = 0; lane < HF_SENT_LANES; lane++)
+        hf_queue_set_bell(lanes->queues[lane], bell);
 }
 
 static enum hf_status read_record(void *context, enum hf_lane lane, uint64_t *position,
@@ -65,8 +72,54 @@ static bool park(void *context, enum hf_lane lane, uint64_t position,
     return hf_journal_append(lanes->journal, &transfer, 1, false, &err) == HF_OK;
 }
 
+static struct hf_backlog measure(void *context)
+{
+    const struct hf_lanes *lanes = context;
+    const struct hf_tally tally = hf_journal_tally(lanes->journal, lanes->config->name);
+
+    return (struct hf_backlog){tally.queued, tally.bytes};
+}
+
+static uint64_t arrivals(void *context)
+{
+    struct hf_lanes *lanes = context;
+
+    return lanes->arrivals;
+}
+
+static int64_t lifetime_ms(void *context, struct hf_bytes upstream_topic)
+{
+    struct hf_lanes *lanes = context;
+
+    return hf_route_lifetime_ms(lanes->config, upstream_topic, &lanes->scratch);
+}
+
+static void save(void *context, struct hf_bytes bytes)
+{
+    const struct hf_lanes *lanes = context;
+
+    hf_journal_set_note(lanes->journal, FORWARD_NOTE, lanes->config->name, bytes);
+}
+
+static void load(void *context, struct hf_buffer *bytes)
+{
+    const struct hf_lanes *lanes = context;
+
+    hf_journal_get_note(lanes->journal, FORWARD_NOTE, lanes->config->name, bytes);
+}
+
 struct hf_source hf_lanes_source(struct hf_lanes *lanes)
 {
     return (struct hf_source){
-        .read = read_record, .tail = tail, .settle = settle, .park = park, .context = lanes};
+        .read = read_record,
+        .tail = tail,
+        .settle = settle,
+        .park = park,
+        .measure = measure,
+        .arrivals = arrivals,
+        .lifetime_ms = lifetime_ms,
+        .save = save,
+        .load = load,
+        .context = lanes,
+    };
 }

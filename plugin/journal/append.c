@@ -139,7 +139,7 @@ static enum hf_status write_patiently(struct hf_journal *journal, const struct b
 enum hf_status hf_journal_append(struct hf_journal *journal, const struct hf_append *appends,
                                  size_t count, bool acknowledged, struct hf_error *err)
 {
-    struct batch batch = {appends, count, .sync = acknowledged && journal->options.sync_ms == 0};
+    struct batch batch = {appends, count, .sync = acknowledged && journal->sync_ms == 0};
     bool has_transfer = false;
 
     if (journal->options.read_only)

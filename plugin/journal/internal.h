@@ -82,6 +82,11 @@ struct hf_journal_thread {
 
 struct hf_journal {
     struct hf_journal_options options;
+    /* Those of the options that may change. */
+    _Atomic int64_t sync_ms;
+    _Atomic uint64_t max_size;
+    _Atomic uint64_t min_free;
+    atomic_bool drop_oldest;
     char *dir;
     const struct hf_log *log;
     struct hf_queue *_Atomic queues;
@@ -115,6 +120,7 @@ struct hf_journal {
     int64_t save_due_ms;
     int64_t sync_due_ms;
     uint64_t refused;
+    struct hf_note *notes;
     enum hf_status fault; /* HF_OK, or what new messages are refused with. */
     struct hf_error fault_cause;
     enum hf_told told;
@@ -168,6 +174,13 @@ void hf_sync_soon(struct hf_journal *journal);
 /* Writes the states that have changed, and syncs. */
 void hf_save(struct hf_journal *journal);
 void *hf_saver_run(void *argument);
+
+/* notes.c. The middle two need `lock`. */
+bool hf_notes_load(void *journal, struct hf_key key, struct hf_bytes value);
+/* Puts the unsaved ones into the next commit, and returns whether there were any. */
+bool hf_notes_put(struct hf_journal *journal);
+void hf_notes_mark_unsaved(struct hf_journal *journal);
+void hf_notes_free(struct hf_journal *journal);
 
 /* space.c */
 int64_t hf_space_unit(const struct hf_journal *journal);

@@ -5,6 +5,20 @@
 
 #include "internal.h"
 
+static void set_limits(struct hf_journal *journal, const struct hf_journal_options *options)
+{
+    journal->sync_ms = options->sync_ms;
+    journal->max_size = options->max_size;
+    journal->min_free = options->min_free;
+    journal->drop_oldest = options->drop_oldest;
+}
+
+void hf_journal_configure(struct hf_journal *journal, const struct hf_journal_options *options)
+{
+    set_limits(journal, options);
+    hf_bell_ring(&journal->keeper.bell);
+}
+
 static struct hf_journal *new_journal(const struct hf_journal_options *options,
                                       const struct hf_log *log)
 {
@@ -34,6 +48,7 @@ static struct hf_journal *new_journal(const struct hf_journal_options *options,
         .damage_told_ms = INT32_MIN,
     };
     journal->options.dir = dir;
+    set_limits(journal, options);
     return journal;
 }
 
@@ -124,6 +139,7 @@ void hf_journal_close(struct hf_journal *journal)
     if (journal->folder >= 0)
         close(journal->folder);
     free_queues(journal);
+    hf_notes_free(journal);
     hf_buffer_free(&journal->scratch);
     hf_bell_fini(&journal->saver.bell);
     hf_bell_fini(&journal->keeper.bell);

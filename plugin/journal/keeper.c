@@ -93,7 +93,7 @@ static bool make_room(struct keeper *keeper, struct hf_space *space, int64_t wan
     const int64_t margin = hf_space_margin(space);
     /* Otherwise someone else has filled the disk, and an empty journal would be full too. */
     const bool can_help = space->capacity >= HF_MAX(wanted, HIGH_WATER * margin);
-    const bool may_drop = journal->options.drop_oldest && can_help;
+    const bool may_drop = journal->drop_oldest && can_help;
     /* A sweep rewrites files, so it must stand to gain something. */
     const int64_t gain = hf_space_gain(space, keeper->swept_spent) + garbage;
     const int64_t lack = wanted - hf_space_room(space);

@@ -63,6 +63,10 @@ static enum hf_status load_states(struct hf_journal *journal, struct hf_error *e
 
     if (status != HF_OK || loading.status != HF_OK)
         return status != HF_OK ? status : loading.status;
+    if (hf_store_scan(journal->store, (struct hf_key){.kind = HF_KEY_NOTE},
+                      (struct hf_key){.kind = HF_KEY_NOTE + 1}, hf_notes_load, journal,
+                      err) != HF_OK)
+        return HF_EIO;
     return hf_store_get(journal->store, (struct hf_key){.kind = HF_KEY_REFUSED}, load_refused,
                         journal, err);
 }

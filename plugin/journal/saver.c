@@ -21,7 +21,7 @@ void hf_save_soon(struct hf_journal *journal)
 
 void hf_sync_soon(struct hf_journal *journal)
 {
-    const int64_t sync_ms = journal->options.sync_ms;
+    const int64_t sync_ms = journal->sync_ms;
     const int64_t limit_ms = sync_ms > 0 ? sync_ms : UNACKNOWLEDGED_SYNC_MS;
 
     /* The last quarter is for the sync itself. */
@@ -83,6 +83,7 @@ static bool write_states(struct hf_journal *journal, uint64_t *refused)
         changed |= queue->changes != queue->saved_changes;
         ok = put_changed_state(queue);
     }
+    changed |= ok && hf_notes_put(journal);
     pthread_mutex_unlock(&journal->lock);
 
     /* A reopening asks for a save of its own. */
@@ -93,6 +94,7 @@ static bool write_states(struct hf_journal *journal, uint64_t *refused)
     if (!ok)
         hf_store_discard(journal->store);
     pthread_mutex_lock(&journal->lock);
+    hf_notes_mark_unsaved(journal);
     hf_save_soon(journal);
     pthread_mutex_unlock(&journal->lock);
     return false;

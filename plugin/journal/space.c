@@ -20,14 +20,14 @@
 
 static int64_t cap(const struct hf_journal *journal)
 {
-    const uint64_t size = journal->options.max_size;
+    const uint64_t size = journal->max_size;
 
     return size == 0 || size > NO_CAP ? NO_CAP : (int64_t)size;
 }
 
 static int64_t min_free(const struct hf_journal *journal)
 {
-    return (int64_t)HF_MIN(journal->options.min_free, (uint64_t)NO_CAP);
+    return (int64_t)HF_MIN(journal->min_free, (uint64_t)NO_CAP);
 }
 
 /* Enough to open the store, turn its log into a table, and go on saving and trimming. */

@@ -13,6 +13,7 @@ enum hf_key_kind {
     HF_KEY_RECORD = 0x10,
     HF_KEY_QUEUE = 0x80,
     HF_KEY_REFUSED = 0x90,
+    HF_KEY_NOTE = 0xA0,
 };
 
 struct hf_key {

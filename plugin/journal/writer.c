@@ -32,6 +32,9 @@ static void stop_writes(struct hf_journal *journal, enum hf_status status,
                         const struct hf_error *cause)
 {
     journal->writable = false;
+    pthread_mutex_lock(&journal->lock);
+    hf_notes_mark_unsaved(journal);
+    pthread_mutex_unlock(&journal->lock);
     hf_fault_set(journal, status, cause);
     hf_bell_ring(&journal->keeper.bell);
 }

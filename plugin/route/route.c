@@ -6,6 +6,7 @@
 #include "holdfast/matcher.h"
 #include "holdfast/random.h"
 #include "holdfast/topic.h"
+#include "lines.h"
 
 struct outlet;
 
@@ -17,6 +18,7 @@ struct line {
 
 /* One connection, and its part in the message at hand. */
 struct outlet {
+    const struct hf_connection_config *config; /* NULL for local subscribers. */
     struct line *lines;
     struct hf_queue *queues[HF_LANE_COUNT];
     bool matched;
@@ -28,41 +30,49 @@ struct outlet {
 
 struct hf_route {
     struct hf_journal *journal;
-    struct hf_relay_sink sink;
+    struct hf_route_sink sink;
     struct hf_matcher *matcher;
     struct hf_message_id last_id;
     size_t count;
     struct outlet *outlets;
     struct outlet **matched;
     size_t matched_count;
+    const char *source; /* The connection that the message came down, or NULL. */
     struct hf_append *appends;
+    struct hf_buffer local_topic;
 };
 
 static enum hf_status add_outlet(struct hf_route *route, struct outlet *outlet,
                                  const struct hf_connection_config *config, struct hf_error *err)
 {
+    const char *name = config != NULL ? config->name : HF_LOCAL_CONNECTION;
+
+    outlet->config = config;
     for (enum hf_lane lane = 0; lane < HF_LANE_COUNT; lane++) {
         const enum hf_status status =
-            hf_journal_queue(route->journal, config->name, lane, &outlet->queues[lane], err);
+            hf_journal_queue(route->journal, name, lane, &outlet->queues[lane], err);
         if (status != HF_OK)
             return status;
     }
+    if (config == NULL)
+        return HF_OK;
     outlet->lines = calloc(config->topic_count + 1, sizeof *outlet->lines);
     if (outlet->lines == NULL)
         return hf_fail_memory(err);
     for (size_t i = 0; i < config->topic_count; i++) {
         outlet->lines[i] = (struct line){outlet, &config->topics[i]};
-        if (!hf_matcher_add(&route->matcher, config->topics[i].local_pattern, &outlet->lines[i]))
+        if (config->topics[i].out &&
+            !hf_matcher_add(&route->matcher, config->topics[i].local_pattern, &outlet->lines[i]))
             return hf_fail_memory(err);
     }
     return HF_OK;
 }
 
 enum hf_status hf_route_new(const struct hf_config *config, struct hf_journal *journal,
-                            const struct hf_relay_sink *sink, struct hf_route **out,
+                            const struct hf_route_sink *sink, struct hf_route **out,
                             struct hf_error *err)
 {
-    const size_t places = config->connection_count + 1; /* calloc(0) may give NULL. */
+    const size_t places = config->connection_count + 1;
     struct hf_route *route = malloc(sizeof *route);
     enum hf_status status = HF_OK;
 
@@ -78,9 +88,9 @@ enum hf_status hf_route_new(const struct hf_config *config, struct hf_journal *j
     };
     if (route->outlets == NULL || route->matched == NULL || route->appends == NULL)
         status = hf_fail_memory(err);
-    for (; status == HF_OK && route->count < config->connection_count; route->count++)
-        status = add_outlet(route, &route->outlets[route->count],
-                            &config->connections[route->count], err);
+    for (size_t i = 0; status == HF_OK && i < places; route->count = ++i)
+        status = add_outlet(route, &route->outlets[i],
+                            i < config->connection_count ? &config->connections[i] : NULL, err);
     if (status == HF_OK)
         *out = route;
     else
@@ -100,7 +110,19 @@ void hf_route_free(struct hf_route *route)
     free(route->outlets);
     free(route->matched);
     free(route->appends);
+    hf_buffer_free(&route->local_topic);
     free(route);
+}
+
+static void choose(struct hf_route *route, struct outlet *outlet, uint8_t qos)
+{
+    if (!outlet->matched) {
+        route->matched[route->matched_count++] = outlet;
+        outlet->matched = true;
+        outlet->qos = 0;
+        outlet->remapping = NULL;
+    }
+    outlet->qos = HF_MAX(outlet->qos, qos);
 }
 
 /* Lines that overlap give one copy: at their highest QoS, renamed by the first with a prefix. */
@@ -110,48 +132,50 @@ static void note_line(void *context, const void *value)
     const struct line *line = value;
     struct outlet *outlet = line->outlet;
 
-    if (!outlet->matched) {
-        route->matched[route->matched_count++] = outlet;
-        outlet->matched = true;
-        outlet->qos = 0;
-        outlet->remapping = NULL;
-    }
-    outlet->qos = HF_MAX(outlet->qos, line->config->qos);
-    if ((line->config->local_prefix[0] != '\0' || line->config->remote_prefix[0] != '\0') &&
-        (outlet->remapping == NULL || line < outlet->remapping))
+    if (route->source != NULL && strcmp(route->source, outlet->config->name) == 0)
+        return;
+    choose(route, outlet, line->config->qos);
+    if (hf_line_has_prefix(line->config) && (outlet->remapping == NULL || line < outlet->remapping))
         outlet->remapping = line;
+}
+
+static void match(struct hf_route *route, struct hf_bytes topic, const char *source)
+{
+    while (route->matched_count > 0)
+        route->matched[--route->matched_count]->matched = false;
+    route->source = source;
+    hf_matcher_match(route->matcher, topic, note_line, route);
 }
 
 bool hf_route_match(struct hf_route *route, struct hf_bytes topic)
 {
-    while (route->matched_count > 0)
-        route->matched[--route->matched_count]->matched = false;
-    hf_matcher_match(route->matcher, topic, note_line, route);
+    match(route, topic, NULL);
     return route->matched_count > 0;
 }
 
-/* Gives the outlet's record its upstream topic, or a reason why it has none. */
-static void remap(struct outlet *outlet)
+/* Gives the outlet's record its upstream topic, and returns its lane. */
+static enum hf_lane address(struct outlet *outlet)
 {
-    const struct hf_topic_config *config = outlet->remapping->config;
-    const struct hf_bytes prefix = hf_bytes_of(config->local_prefix);
-    struct hf_scanner topic = {.rest = outlet->record.message.topic};
+    struct hf_record *record = &outlet->record;
+    const struct hf_bytes local = record->message.topic;
 
-    /* "a" matches "a/#" without having the prefix "a/". */
-    if (topic.rest.size >= prefix.size && memcmp(topic.rest.data, prefix.data, prefix.size) == 0)
-        hf_scan_bytes(&topic, prefix.size);
-    hf_buffer_clear(&outlet->topic);
-    hf_buffer_put_bytes(&outlet->topic, hf_bytes_of(config->remote_prefix));
-    hf_buffer_put_bytes(&outlet->topic, topic.rest);
-    if (outlet->topic.size == 0 || outlet->topic.size > HF_TOPIC_MAX)
-        outlet->record.reason = hf_bytes_of("the prefixes make its topic empty or too long");
-    else
-        outlet->record.message.topic = hf_buffer_bytes(&outlet->topic);
+    if (outlet->remapping != NULL) {
+        const struct hf_topic_config *line = outlet->remapping->config;
+        record->message.topic =
+            hf_swap_prefix(local, line->local_prefix, line->remote_prefix, &outlet->topic);
+    }
+    if (record->message.topic.size == 0 || record->message.topic.size > HF_TOPIC_MAX) {
+        record->message.topic = local;
+        record->reason = hf_bytes_of("the prefixes make its topic empty or too long");
+        return HF_LANE_PARKED;
+    }
+    return outlet->config != NULL ? hf_lane_by_priority(outlet->config, local) : HF_LANE_NORMAL;
 }
 
 enum hf_status hf_route_take(struct hf_route *route, const struct hf_message *message,
                              struct hf_error *err)
 {
+    const struct hf_route_sink *sink = &route->sink;
     const struct hf_moment now = hf_moment_now();
     size_t count = 0;
 
@@ -161,15 +185,14 @@ enum hf_status hf_route_take(struct hf_route *route, const struct hf_message *me
 
         outlet->record = (struct hf_record){
             .message = *message, .id = route->last_id, .accepted = now, .send_qos = outlet->qos};
-        if (outlet->remapping != NULL) {
-            remap(outlet);
-            if (outlet->topic.failed)
-                return hf_fail_memory(err);
-        }
-        const enum hf_lane lane = outlet->record.reason.size > 0 ? HF_LANE_PARKED : HF_LANE_NORMAL;
-        if (outlet->qos > 0)
+        const enum hf_lane lane = address(outlet);
+        if (outlet->remapping != NULL && outlet->topic.failed)
+            return hf_fail_memory(err);
+        if (outlet->qos > 0) {
+            sink->arriving(sink->context, (size_t)(outlet - route->outlets));
             route->appends[count++] =
                 (struct hf_append){.queue = outlet->queues[lane], .record = &outlet->record};
+        }
     }
     const enum hf_status status =
         count > 0 ? hf_journal_append(route->journal, route->appends, count, message->qos > 0, err)
@@ -179,8 +202,23 @@ enum hf_status hf_route_take(struct hf_route *route, const struct hf_message *me
     for (size_t i = 0; i < route->matched_count && (status == HF_OK || message->qos == 0); i++) {
         const struct outlet *outlet = route->matched[i];
         if (outlet->qos == 0 && outlet->record.reason.size == 0)
-            route->sink.relay(route->sink.context, (size_t)(outlet - route->outlets),
-                              &outlet->record);
+            sink->relay(sink->context, (size_t)(outlet - route->outlets), &outlet->record.message);
     }
     return status;
+}
+
+enum hf_status hf_route_take_inbound(struct hf_route *route,
+                                     const struct hf_connection_config *from,
+                                     const struct hf_message *message, struct hf_error *err)
+{
+    struct hf_message local = *message;
+    const int qos = hf_localize(from, HF_DOWNWARDS, &local.topic, &route->local_topic);
+
+    if (route->local_topic.failed)
+        return hf_fail_memory(err);
+    if (qos < 0 || hf_topic_name_fault(local.topic) != NULL)
+        return HF_ENOTFOUND;
+    match(route, local.topic, from->name);
+    choose(route, &route->outlets[route->count - 1], (uint8_t)qos);
+    return hf_route_take(route, &local, err);
 }
