@@ -1,16 +1,13 @@
 #include "metrics_feed.h"
 
-#include <errno.h>
-#include <grp.h>
 #include <poll.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "holdfast/control.h"
 #include "holdfast/thread.h"
+#include "session.h"
 
 #define PERIOD_MS 1000
 #define STALE_MS 6000
@@ -19,11 +16,13 @@
 struct hf_feed {
     const char *dir;
     bool list_parked;
+    const struct hf_log *log;
     pthread_t thread;
     struct hf_bell stop;
     struct hf_bell answered;
 
     /* The thread's own. */
+    bool failing;
     json_t *parked;
     json_t *parked_counts; /* As they were when listed. */
     int64_t parked_ms;
@@ -34,15 +33,12 @@ struct hf_feed {
     struct hf_history history;
 };
 
-static enum hf_status drop_root(const char *dir, struct hf_error *err)
+/* With no folder yet there is no owner, and asking will say that no broker runs. */
+static bool drop_root(const char *dir, struct hf_error *err)
 {
-    struct stat folder;
+    const enum hf_status status = geteuid() == 0 ? hf_cli_become_owner(dir, err) : HF_OK;
 
-    if (geteuid() != 0 || stat(dir, &folder) != 0 || folder.st_uid == 0)
-        return HF_OK;
-    if (setgroups(0, NULL) != 0 || setgid(folder.st_gid) != 0 || setuid(folder.st_uid) != 0)
-        return hf_fail(err, HF_EIO, "cannot change to the owner of %s: %s", dir, strerror(errno));
-    return HF_OK;
+    return status == HF_OK || status == HF_ENOTFOUND;
 }
 
 /* Takes request. NULL, with the cause in *err, if there is no result. */
@@ -85,11 +81,16 @@ static void refresh_parked(struct hf_feed *feed, json_t *connections)
 static void fetch(struct hf_feed *feed)
 {
     struct hf_error err;
-    json_t *status = drop_root(feed->dir, &err) == HF_OK
+    json_t *status = drop_root(feed->dir, &err)
                          ? ask(feed->dir, json_pack("{ss}", "command", "status"), &err)
                          : NULL;
     json_t *connections = json_object_get(status, "connections");
 
+    if (status == NULL && !feed->failing)
+        hf_log(feed->log, HF_LOG_WARNING, "holdfast: %s", err.text);
+    if (status != NULL && feed->failing)
+        hf_log(feed->log, HF_LOG_NOTICE, "holdfast: the broker answers");
+    feed->failing = status == NULL;
     if (status == NULL)
         hf_make_printable(err.text);
     else if (feed->list_parked)
@@ -136,8 +137,8 @@ static void release(struct hf_feed *feed)
     free(feed);
 }
 
-enum hf_status hf_feed_start(const char *dir, bool list_parked, struct hf_feed **out,
-                             struct hf_error *err)
+enum hf_status hf_feed_start(const char *dir, bool list_parked, const struct hf_log *log,
+                             struct hf_feed **out, struct hf_error *err)
 {
     struct hf_feed *feed = malloc(sizeof *feed);
     enum hf_status status;
@@ -146,6 +147,7 @@ enum hf_status hf_feed_start(const char *dir, bool list_parked, struct hf_feed *
         return hf_fail_memory(err);
     *feed = (struct hf_feed){.dir = dir,
                              .list_parked = list_parked,
+                             .log = log,
                              .stop.fd = -1,
                              .answered.fd = -1,
                              .parked = json_object()};

@@ -8,7 +8,7 @@
 
 #include <stdbool.h>
 
-#include "holdfast/error.h"
+#include "holdfast/log.h"
 #include "metrics_history.h"
 
 /* How many of a connection's parked messages are listed. */
@@ -16,10 +16,10 @@
 
 struct hf_feed;
 
-/* Returns after the first answer, or after the time that one may take. dir is borrowed for the
- * life of the process. */
-enum hf_status hf_feed_start(const char *dir, bool list_parked, struct hf_feed **out,
-                             struct hf_error *err);
+/* Returns after the first answer, or after the time that one may take. log, which may be NULL,
+ * hears when the report stops and starts. It and dir are borrowed for the life of the process. */
+enum hf_status hf_feed_start(const char *dir, bool list_parked, const struct hf_log *log,
+                             struct hf_feed **out, struct hf_error *err);
 void hf_feed_stop(struct hf_feed *feed);
 
 /* For any thread. The caller releases the result, which has "history" (metrics_history.h) and

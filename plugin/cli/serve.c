@@ -187,7 +187,7 @@ static enum hf_status serve(const char *dir, const char *listen, struct hf_error
         return hf_fail(err, HF_EIO, "cannot listen on %s: %s", listen, strerror(errno));
 
     struct site site = {.policy = hf_page_policy(), .loopback = address.loopback};
-    if ((status = hf_feed_start(dir, true, &site.feed, err)) != HF_OK) {
+    if ((status = hf_feed_start(dir, true, &hf_log_stderr, &site.feed, err)) != HF_OK) {
         close(fd);
         return status;
     }

@@ -159,7 +159,7 @@ int hf_cli_top(const char *dir)
     int code = EXIT_SUCCESS;
 
     setlocale(LC_CTYPE, "");
-    if (hf_feed_start(dir, false, &feed, &err) != HF_OK) {
+    if (hf_feed_start(dir, false, NULL, &feed, &err) != HF_OK) {
         hf_log(&hf_log_stderr, HF_LOG_ERROR, "holdfast: %s", err.text);
         return EXIT_FAILURE;
     }

@@ -9,11 +9,10 @@
 #include "units.h"
 
 #define NAME_COLUMNS 10
-#define STATE_COLUMNS 9
+#define STATE_COLUMNS 7
 #define INDENT 2
-#define LABEL_COLUMNS 13
-#define AXIS_COLUMNS 11
-#define LEVELS 8 /* Of a bar within one row. */
+#define LABEL_COLUMNS 15 /* With the indent and a space. */
+#define LEVELS 8         /* Of a bar within one row. */
 
 /* What is shown beside each connection's row. */
 struct detail {
@@ -113,7 +112,7 @@ static void put_remark(struct hf_screen *screen, int indent, const char *label, 
     if (text == NULL || text[0] == '\0')
         return;
     hf_screen_cell(screen, HF_TONE_PLAIN, indent, "");
-    hf_screen_cell(screen, HF_TONE_FAINT, LABEL_COLUMNS - indent + 1, label);
+    hf_screen_cell(screen, HF_TONE_FAINT, LABEL_COLUMNS - indent, label);
     hf_screen_paragraph(screen, tone, text);
 }
 
@@ -161,7 +160,7 @@ static void put_chart(struct hf_screen *screen, const json_t *history, const cha
     const char *const *bars = strcmp(nl_langinfo(CODESET), "UTF-8") == 0 ? blocks : ascii;
     const json_t *points = json_object_get(json_object_get(history, "queued"), name);
     const size_t end = json_array_size(points);
-    const size_t shown = HF_MIN(end, (size_t)HF_MAX(screen->width - LABEL_COLUMNS - 1, 0));
+    const size_t shown = HF_MIN(end, (size_t)HF_MAX(screen->width - LABEL_COLUMNS, 0));
     const double span_s = (double)shown * json_number_value(json_object_get(history, "step_s"));
     double peak = 0;
 
@@ -175,10 +174,11 @@ static void put_chart(struct hf_screen *screen, const json_t *history, const cha
                                                        : (struct hf_phrase){""};
         char axis[sizeof label.text + 8];
 
-        snprintf(axis, sizeof axis, "%s%s", row == rows - 1 ? "peak " : "", label.text);
+        snprintf(axis, sizeof axis, "%s%s%s", row == rows - 1 ? "peak " : "", label.text,
+                 row == 0 && rows > 1 ? " ago" : "");
         hf_screen_cell(screen, HF_TONE_PLAIN, INDENT, "");
-        hf_screen_cell(screen, HF_TONE_FAINT, AXIS_COLUMNS + 1,
-                       hf_screen_columns(axis) <= AXIS_COLUMNS ? axis : label.text);
+        hf_screen_cell(screen, HF_TONE_FAINT, LABEL_COLUMNS - INDENT,
+                       hf_screen_columns(axis) < LABEL_COLUMNS - INDENT ? axis : label.text);
         for (size_t i = end - shown; i < end; i++) {
             const json_t *point = json_array_get(points, i);
             const double share = json_number_value(point) / fmax(peak, 1);
@@ -205,7 +205,7 @@ static void put_row(struct hf_screen *screen, const char *name, int name_columns
 
     hf_screen_cell(screen, HF_TONE_STRONG, name_columns, name);
     hf_screen_cell(screen, HF_TONE_PLAIN, 1, "");
-    hf_screen_cell(screen, tone_of(state), STATE_COLUMNS - 2, state);
+    hf_screen_cell(screen, tone_of(state), STATE_COLUMNS, state);
     for (size_t i = 0; i < HF_COUNT(columns); i++) {
         const json_t *value = json_object_get(connection, columns[i].key);
 
@@ -249,7 +249,7 @@ static void put_connections(struct hf_screen *screen, json_t *connections, const
     json_object_foreach (connections, name, connection)
         name_columns = HF_MAX(name_columns, HF_MIN(hf_screen_columns(name), screen->width / 4));
     hf_screen_cell(screen, HF_TONE_HEADING, name_columns + 1, "CONNECTION");
-    hf_screen_cell(screen, HF_TONE_HEADING, STATE_COLUMNS - 2, "STATE");
+    hf_screen_cell(screen, HF_TONE_HEADING, STATE_COLUMNS, "STATE");
     for (size_t i = 0; i < HF_COUNT(columns); i++)
         put_right(screen, HF_TONE_HEADING, columns[i].columns, columns[i].label);
     hf_screen_cell(screen, HF_TONE_HEADING, screen->width, "");
@@ -278,9 +278,9 @@ static void put_rules(struct hf_screen *screen, json_t *rules)
 static void put_title(struct hf_screen *screen, const char *dir, const json_t *status)
 {
     const bool well = status != NULL && !json_is_false(json_object_get(status, "healthy"));
-    const char *verdict = well ? "healthy" : status != NULL ? "needs attention" : "broker down";
+    const char *verdict = well ? "healthy" : status != NULL ? "needs attention" : "no report";
 
-    hf_screen_cell(screen, HF_TONE_STRONG, LABEL_COLUMNS + 1, "holdfast");
+    hf_screen_cell(screen, HF_TONE_STRONG, LABEL_COLUMNS, "holdfast");
     hf_screen_cell(screen, well ? HF_TONE_GOOD : HF_TONE_BAD, hf_screen_columns(verdict), verdict);
     put_right(screen, HF_TONE_FAINT, screen->width - screen->column, dir);
     hf_screen_end_row(screen);
