@@ -277,7 +277,7 @@ static void put_rules(struct hf_screen *screen, json_t *rules)
 
 static void put_title(struct hf_screen *screen, const char *dir, const json_t *status)
 {
-    const bool well = status != NULL && !json_is_false(json_object_get(status, "healthy"));
+    const bool well = json_is_true(json_object_get(status, "healthy"));
     const char *verdict = well ? "healthy" : status != NULL ? "needs attention" : "no report";
 
     hf_screen_cell(screen, HF_TONE_STRONG, LABEL_COLUMNS, "holdfast");

@@ -56,7 +56,7 @@ START_TEST(the_page_shows_every_figure_and_keeps_text_as_text)
         "&lt;img src=x onerror=alert(1)&gt;",
         "says &lt;i&gt;no",
     };
-    static const char *const blunders[] = {"<img", "<b>", "undefined", "NaN", "null"};
+    static const char *const blunders[] = {"<img", "<u>", "<i>", "undefined", "NaN", "null"};
 
     if (!hf_have_program("chromium"))
         return;

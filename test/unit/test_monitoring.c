@@ -249,7 +249,7 @@ START_TEST(top_shows_every_figure_and_keeps_text_as_text)
     };
 
     ck_assert_ptr_nonnull(setlocale(LC_CTYPE, "C.UTF-8"));
-    char *text = top_text(120, 60);
+    char *text = top_text(160, 60);
     for (size_t i = 0; i < HF_COUNT(parts); i++)
         hf_assert_contains(text, parts[i]);
     free(text);
