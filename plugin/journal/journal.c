@@ -157,5 +157,8 @@ void hf_journal_stats(struct hf_journal *journal, struct hf_journal_stats *stats
         .refused = journal->refused,
         .fault = journal->fault_cause,
     };
+    /* What is on offer does not fit, though something smaller would. */
+    if (journal->fault == HF_OK && journal->out_of_reach > 0)
+        hf_space_explain(journal, &journal->space, &stats->fault);
     pthread_mutex_unlock(&journal->lock);
 }

@@ -151,7 +151,7 @@ static bool keep_room(struct keeper *keeper)
     /* A large message may not fit while there is still room for small ones. */
     pthread_mutex_lock(&journal->lock);
     if (wanted > 0 || hf_space_room(&space) >= journal->out_of_reach)
-        journal->out_of_reach = is_stuck ? wanted : 0;
+        journal->out_of_reach = is_stuck && hf_space_room(&space) < wanted ? wanted : 0;
     pthread_mutex_unlock(&journal->lock);
     const bool sweep_waits = sweep_if_due(keeper, &space, is_full, garbage);
 

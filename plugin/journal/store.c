@@ -3,6 +3,7 @@
 #include <endian.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <poll.h>
 #include <pthread.h>
 #include <rocksdb/c.h>
 #include <signal.h>
@@ -12,6 +13,7 @@
 
 #define KEY_SIZE 13
 #define LAST_LEVEL 2
+#define LONGEST_MOVE_MS 1000
 #define DISK_BLOCK UINT64_C(4096)
 #define KEPT_BATCH_SIZE ((size_t)1 << 20)
 
@@ -311,6 +313,22 @@ static void compact_level(struct hf_store *store, int level)
     rocksdb_livefiles_destroy(files);
 }
 
+/* A file that overlaps nothing in the last level can be moved there only by RocksDB itself, which
+ * does so as soon as level 1 exceeds its unit. */
+static void await_moves(struct hf_store *store)
+{
+    for (int waited_ms = 0; waited_ms < LONGEST_MOVE_MS; waited_ms++) {
+        uint64_t pending = 0;
+        uint64_t running = 0;
+
+        rocksdb_property_int(store->db, "rocksdb.compaction-pending", &pending);
+        rocksdb_property_int(store->db, "rocksdb.num-running-compactions", &running);
+        if (pending + running == 0 || hf_store_has_failed(store))
+            return;
+        poll(NULL, 0, 1);
+    }
+}
+
 enum hf_status hf_store_compact_staged(struct hf_store *store, struct hf_error *err)
 {
     rocksdb_flushoptions_t *options = rocksdb_flushoptions_create();
@@ -321,6 +339,7 @@ enum hf_status hf_store_compact_staged(struct hf_store *store, struct hf_error *
     rocksdb_flushoptions_destroy(options);
     for (int level = 0; level < LAST_LEVEL && cause == NULL; level++)
         compact_level(store, level);
+    await_moves(store);
     return outcome(cause, "compact", err);
 }
 
