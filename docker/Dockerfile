@@ -11,7 +11,7 @@ RUN mkdir include plugin && .ci/install-packages.sh make && make deps
 
 WORKDIR /src
 COPY . .
-RUN make -j"$(nproc)" demo-programs \
+RUN make -s -j"$(nproc)" demo-programs \
     && install -Ds -m 644 -t /product/usr/lib/mosquitto build/holdfast.so \
     && install -Ds -t /product/usr/bin build/holdfast build/holdfast-ncd \
     && install -D -m 644 -t /product/etc/mosquitto docker/mosquitto.conf \

@@ -30,6 +30,7 @@ services:
       target: demo
       args:
         BASE_IMAGE: ${BASE_IMAGE:-debian:bookworm-slim}
+    hostname: gateway # Part of the default client id, so it should outlast the container.
     volumes: [journal:/var/lib/mosquitto]
     ports: ["127.0.0.1:${GATEWAY_PORT:-18831}:1883"]
 
