@@ -44,6 +44,8 @@ static const struct metric watch_metrics[] = {
 static const struct metric connection_metrics[] = {
     {"connection_up", "state", IS_UP, "Whether the connection is up and forwarding."},
     {"connection_state", "state", BY_STATE, "State of the connection."},
+    {"connection_stuck", "stuck", AMOUNT,
+     "Whether the upstream has taken nothing for several tries."},
     {"queued_messages", "queued", AMOUNT, "Messages that wait to be delivered."},
     {"queued_bytes", "queued_bytes", AMOUNT, "Size of the messages that wait."},
     {"inflight_messages", "inflight", AMOUNT, "Messages sent and not yet acknowledged."},
@@ -137,8 +139,9 @@ static void put_samples(struct family *family, struct label owner, const json_t 
         put_sample(family, owner, (struct label){"state", text}, 1);
         break;
     case BY_CAUSE:
-        json_object_foreach (value, text, count)
+        json_object_foreach (value, text, count) {
             put_sample(family, owner, (struct label){"cause", text}, json_number_value(count));
+        }
         break;
     }
 }
@@ -156,8 +159,9 @@ static void put_section(struct hf_buffer *out, const struct metric *metrics, jso
             put_samples(&family, (struct label){0}, section);
             continue;
         }
-        json_object_foreach (section, name, member)
+        json_object_foreach (section, name, member) {
             put_samples(&family, (struct label){label, name}, member);
+        }
     }
 }
 

@@ -12,6 +12,9 @@
 #include "metrics_feed.h"
 #include "top_view.h"
 
+/* Last, because it makes macros of words such as "columns". */
+#include <term.h>
+
 #define REDRAW_MS 500
 #define PRINTED_WIDTH 100
 
@@ -134,22 +137,27 @@ static void show_live(const char *dir, struct hf_feed *feed)
     } while (take_keys());
 }
 
+static bool can_move_cursor(void)
+{
+    int cause;
+
+    if (!isatty(STDOUT_FILENO) || setupterm(NULL, STDOUT_FILENO, &cause) == ERR)
+        return false;
+    const bool can = cursor_address != NULL;
+    del_curterm(cur_term);
+    return can;
+}
+
 /* NULL unless standard output is a terminal that can move its cursor. */
 static SCREEN *open_terminal(void)
 {
     static const int stops[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
 
-    if (!isatty(STDOUT_FILENO))
+    if (!can_move_cursor())
         return NULL;
     for (size_t i = 0; i < HF_COUNT(stops); i++)
         sigaction(stops[i], &(struct sigaction){.sa_handler = on_stop}, NULL);
-
-    SCREEN *terminal = newterm(NULL, stdout, stdin);
-    if (terminal == NULL || tigetstr("cup") != NULL)
-        return terminal;
-    endwin();
-    delscreen(terminal);
-    return NULL;
+    return newterm(NULL, stdout, stdin);
 }
 
 int hf_cli_top(const char *dir)

@@ -172,7 +172,7 @@ static void put_chart(struct hf_screen *screen, const json_t *history, const cha
         const struct hf_phrase label = row == rows - 1 ? in_words(peak, COUNT)
                                        : row == 0      ? hf_phrase_duration(span_s)
                                                        : (struct hf_phrase){""};
-        char axis[sizeof label.text + 8];
+        char axis[sizeof label.text + sizeof "peak  ago"];
 
         snprintf(axis, sizeof axis, "%s%s%s", row == rows - 1 ? "peak " : "", label.text,
                  row == 0 && rows > 1 ? " ago" : "");
@@ -218,21 +218,25 @@ static void put_row(struct hf_screen *screen, const char *name, int name_columns
 
 static void put_remarks(struct hf_screen *screen, const json_t *connection, struct detail detail)
 {
+    const char *limit = text_of(connection, "limit");
+    const char *error = text_of(connection, "last_error");
     json_t *causes = json_object_get(connection, "dropped_by");
     struct hf_error drops = {""};
     const char *cause;
     const json_t *count;
 
     if (detail.reasons) {
-        put_remark(screen, INDENT, "limited by", HF_TONE_PLAIN, text_of(connection, "limit"));
-        put_remark(screen, INDENT, "last error", HF_TONE_PLAIN, text_of(connection, "last_error"));
+        put_remark(screen, INDENT, "limited by", HF_TONE_PLAIN, limit);
+        if (strstr(limit, error) == NULL)
+            put_remark(screen, INDENT, "last error", HF_TONE_PLAIN, error);
         put_remark(screen, INDENT, "last parked", HF_TONE_PLAIN,
                    text_of(connection, "last_parked"));
     }
     if (!detail.totals)
         return;
-    json_object_foreach (causes, cause, count)
+    json_object_foreach (causes, cause, count) {
         list_amount(&drops, count, COUNT, cause);
+    }
     put_remark(screen, INDENT, "in all", HF_TONE_PLAIN,
                list_figures(connection, connection_totals).text);
     put_remark(screen, INDENT, "dropped by", HF_TONE_PLAIN, drops.text);
@@ -246,8 +250,9 @@ static void put_connections(struct hf_screen *screen, json_t *connections, const
     const char *name;
     const json_t *connection;
 
-    json_object_foreach (connections, name, connection)
+    json_object_foreach (connections, name, connection) {
         name_columns = HF_MAX(name_columns, HF_MIN(hf_screen_columns(name), screen->width / 4));
+    }
     hf_screen_cell(screen, HF_TONE_HEADING, name_columns + 1, "CONNECTION");
     hf_screen_cell(screen, HF_TONE_HEADING, STATE_COLUMNS, "STATE");
     for (size_t i = 0; i < HF_COUNT(columns); i++)
@@ -297,7 +302,8 @@ static struct hf_screen lay_out(const char *dir, const json_t *view, int width,
         put_remark(&screen, 0, "problem", HF_TONE_BAD, text_of(view, "error"));
         return screen;
     }
-    put_gateway(&screen, status, detail);
+    if (detail.reasons || detail.chart_rows > 0)
+        put_gateway(&screen, status, detail);
     if (detail.reasons)
         hf_screen_end_row(&screen);
     put_connections(&screen, json_object_get(status, "connections"),

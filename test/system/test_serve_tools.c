@@ -78,7 +78,7 @@ START_TEST(the_page_shows_a_real_outage)
     char *page = render(site.gateway->journal_dir);
     hf_assert_contains(page, "<span class=\"state\">down</span>");
     hf_assert_contains(page, "<dt>Queued</dt><dd>25</dd>");
-    hf_assert_contains(page, "<dt>Last error</dt>");
+    hf_assert_contains(page, "<dd>the link is down");
     free(page);
 }
 END_TEST

@@ -208,8 +208,8 @@ static char *top_text(int width, int height)
         }
     }
     ck_assert_msg(fine, "at %d by %d:\n%.3000s", width, height, text);
-    /* The title, the journal, the heading and three connections take no more when it is tight. */
-    if (height >= 10 && width >= 40)
+    /* The title, the heading and a row for each of three connections. */
+    if (height >= 5)
         ck_assert_int_le(screen.rows, height);
     hf_buffer_free(&screen.text);
     json_decref(view);
