@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <math.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <sys/socket.h>
@@ -82,6 +84,17 @@ static void close_link(struct hf_relay *relay, struct link *link)
     free(link);
 }
 
+/* A thin link does not take megabytes off its sender. Connections inherit both sizes: set any
+ * later, or with the 64 KiB segments of loopback, the small buffer stalls TCP for 200 ms at a time.
+ */
+static void narrow_listener(const struct hf_relay *relay)
+{
+    if (relay->listener < 0 || relay->shape.bits_per_s == 0)
+        return;
+    setsockopt(relay->listener, SOL_SOCKET, SO_RCVBUF, &(int){DEFAULT_BUFFER}, sizeof(int));
+    setsockopt(relay->listener, IPPROTO_TCP, TCP_MAXSEG, &(int){SEGMENT_SIZE}, sizeof(int));
+}
+
 static void accept_link(struct hf_relay *relay)
 {
     struct hf_relay_shape *shape = &relay->shape;
@@ -103,9 +116,6 @@ static void accept_link(struct hf_relay *relay)
     if (shape->max_life_bytes > 0)
         link->bytes_left =
             hf_random_between(&shape->seed, shape->min_life_bytes, shape->max_life_bytes);
-    /* Else the kernel would take megabytes off the sender, which no thin link does. */
-    if (shape->bits_per_s > 0)
-        setsockopt(fd, SOL_SOCKET, SO_RCVBUF, &(int){DEFAULT_BUFFER}, sizeof(int));
     link->directions[UP].source = fd;
     link->directions[DOWN].source = link->silent ? -1 : hf_port_connect(relay->target_port);
     LL_APPEND(relay->links, link);
@@ -235,6 +245,7 @@ static void apply_mode(struct hf_relay *relay)
         relay->listener = -1;
     } else if (relay->mode != HF_RELAY_CUT && relay->listener < 0) {
         relay->listener = hf_port_listen(relay->port);
+        narrow_listener(relay);
     }
     relay->mode_pending = false;
 }
@@ -323,6 +334,7 @@ void hf_relay_shape(struct hf_relay *relay, struct hf_relay_shape shape)
         shape.buffer_bytes = DEFAULT_BUFFER;
     hf_worker_lock(&relay->worker);
     relay->shape = shape;
+    narrow_listener(relay);
     hf_worker_unlock(&relay->worker);
 }
 
