@@ -9,7 +9,7 @@
 #define BUSY_JOURNAL_MS 5000
 #define BUSY_JOURNAL_RETRY_MS 50
 /* A short wait for the journal to catch up costs the broker less than publishers that reconnect. */
-#define APPEND_PATIENCE_MS 100
+#define APPEND_PATIENCE_MS 250
 
 struct hf_gateway {
     struct hf_surroundings around;
