@@ -19,8 +19,8 @@
 /* How long a packet waits for its signal strength before it goes on without. */
 #define HF_NCD_RSSI_WAIT_MS 500
 /* The samples of one multi-packet stream, and all that unfinished streams hold together. */
-#define HF_NCD_STREAM_MAX ((size_t)192 << 10)
-#define HF_NCD_STREAMS_MAX ((size_t)3 << 19)
+#define HF_NCD_STREAM_MAX ((size_t)128 << 10)
+#define HF_NCD_STREAMS_MAX ((size_t)1 << 20)
 /* Sensors whose mode is remembered. One that was forgotten announces its mode again. */
 #define HF_NCD_SENSORS_MAX 4096
 

@@ -14,18 +14,24 @@
 #include "holdfast/thread.h"
 #include "trouble.h"
 
-#define FIRST_PAUSE_MS 100
-#define LONGEST_PAUSE_MS 2000
+#define SHORTEST_STATUS_MS 100
 #define ANSWER_MS 30000
 #define TURN_MS 1000 /* The library's keepalive needs a turn this often. */
+#define GOODBYE_MS 1000
 #define STOP_S 2
 
 /* A pause that doubles for as long as something fails. */
 struct retry {
+    int64_t first_ms, longest_ms;
     int64_t due_ms;
     int64_t pause_ms;
     struct hf_error trouble;
 };
+
+/* Some brokers hang up on a topic that their ACL denies. So all else pauses for longer than the
+ * link and the readings do, and cannot keep the readings from getting through. */
+static const struct retry eager = {.first_ms = 100, .longest_ms = 2000};
+static const struct retry patient = {.first_ms = 1000, .longest_ms = 60000};
 
 struct hf_ncd_sender {
     const struct hf_ncd_settings *settings;
@@ -47,19 +53,26 @@ struct hf_ncd_sender {
     struct hf_error library_error;
     struct retry link;
     struct retry kinds[HF_NCD_KINDS];
-    struct hf_ncd_letter *letter; /* Unacknowledged. */
-    int letter_id;
-    char *status; /* As last sent on this connection. */
+    struct retry status_retry;
+    struct retry *awaited; /* That of the message which is unacknowledged, or NULL. */
+    int awaited_id;
+    struct hf_ncd_letter *letter; /* That message, unless it is the status. */
+    char *status;                 /* As last sent on this connection. */
     const char *status_modem;
     int64_t status_due_ms;
 };
 
+static void put_off(struct retry *retry)
+{
+    retry->pause_ms = HF_MIN(HF_MAX(retry->pause_ms * 2, retry->first_ms), retry->longest_ms);
+    retry->due_ms = hf_clock_ms() + retry->pause_ms;
+}
+
 static void back_off(struct retry *retry, const struct hf_error *err)
 {
-    retry->pause_ms = HF_MIN(HF_MAX(retry->pause_ms * 2, FIRST_PAUSE_MS), LONGEST_PAUSE_MS);
-    retry->due_ms = hf_clock_ms() + retry->pause_ms;
+    put_off(retry);
     if (hf_ncd_trouble_changes(&retry->trouble, err))
-        hf_ncd_warn("%s; messages wait in the queue", err->text);
+        hf_ncd_warn("%s; will keep trying", err->text);
 }
 
 static bool recover(struct retry *retry)
@@ -76,9 +89,25 @@ static void announce(struct hf_ncd_sender *sender)
     sender->announced = true;
 }
 
+static const char *awaited_topic(const struct hf_ncd_sender *sender)
+{
+    return sender->letter != NULL ? sender->letter->topic : sender->settings->status_topic;
+}
+
+static void forget_status(struct hf_ncd_sender *sender)
+{
+    cJSON_free(sender->status);
+    sender->status = NULL;
+    sender->status_modem = NULL;
+}
+
 static void settle(struct hf_ncd_sender *sender, enum hf_ncd_fate fate)
 {
-    hf_ncd_outbox_settle(sender->outbox, sender->letter, fate);
+    if (sender->letter != NULL)
+        hf_ncd_outbox_settle(sender->outbox, sender->letter, fate);
+    else if (fate == HF_NCD_RETURNED)
+        forget_status(sender);
+    sender->awaited = NULL;
     sender->letter = NULL;
     sender->answer_due_ms = HF_NEVER;
 }
@@ -86,8 +115,8 @@ static void settle(struct hf_ncd_sender *sender, enum hf_ncd_fate fate)
 /* No wait would help it, and it would hold up all behind it. */
 static void drop_oversized(struct hf_ncd_sender *sender)
 {
-    hf_ncd_warn("dropped a message on %s: its %zu bytes are more than %s takes",
-                sender->letter->topic, sender->letter->payload.size, sender->name.text);
+    hf_ncd_warn("dropped a message on %s: it is larger than %s takes", awaited_topic(sender),
+                sender->name.text);
     settle(sender, HF_NCD_DROPPED);
 }
 
@@ -113,18 +142,19 @@ static void on_publish(struct mosquitto *client, void *context, int id, int code
 
     (void)client;
     (void)properties;
-    if (sender->letter == NULL || id != sender->letter_id)
+    if (sender->awaited == NULL || id != sender->awaited_id)
         return;
-    struct retry *retry = &sender->kinds[sender->letter->kind];
-    announce(sender);
+    struct retry *retry = sender->awaited;
+    if (sender->letter != NULL)
+        announce(sender);
     if (code < MQTT_RC_UNSPECIFIED) {
         if (recover(retry))
-            hf_ncd_note("%s has now accepted %s", sender->name.text, sender->letter->topic);
+            hf_ncd_note("%s has now accepted %s", sender->name.text, awaited_topic(sender));
         settle(sender, HF_NCD_PUBLISHED);
     } else if (code == MQTT_RC_PACKET_TOO_LARGE) {
         drop_oversized(sender);
     } else {
-        hf_error_set(&err, "%s refuses %s: %s", sender->name.text, sender->letter->topic,
+        hf_error_set(&err, "%s refuses %s: %s", sender->name.text, awaited_topic(sender),
                      mosquitto_reason_string(code));
         back_off(retry, &err);
         settle(sender, HF_NCD_RETURNED);
@@ -143,14 +173,11 @@ static void on_log(struct mosquitto *client, void *context, int level, const cha
 
 static void disconnect(struct hf_ncd_sender *sender)
 {
-    if (sender->letter != NULL)
-        settle(sender, HF_NCD_RETURNED);
+    settle(sender, HF_NCD_RETURNED);
+    forget_status(sender);
     mosquitto_destroy(sender->client);
-    cJSON_free(sender->status);
     sender->client = NULL;
     sender->connected = false;
-    sender->status = NULL;
-    sender->status_modem = NULL;
 }
 
 static void fail(struct hf_ncd_sender *sender, const char *cause)
@@ -165,6 +192,10 @@ static void fail(struct hf_ncd_sender *sender, const char *cause)
                    : mosquitto_connack_string(sender->connack);
     hf_error_set(&err, "%s %s: %.*s%s", sender->connected ? "lost" : "cannot connect to",
                  sender->name.text, (int)strcspn(cause, "."), cause, sender->library_error.text);
+    if (sender->awaited != NULL && sender->awaited != &sender->kinds[HF_NCD_READING]) {
+        hf_error_set(&err, "%s while sending %s", err.text, awaited_topic(sender));
+        put_off(sender->awaited);
+    }
     disconnect(sender);
     if (sender->settings->broker.protocol == 0)
         sender->protocol = try_v311 ? MQTT_PROTOCOL_V311 : MQTT_PROTOCOL_V5;
@@ -229,6 +260,19 @@ static char *format_status(struct hf_ncd_sender *sender, const char *state,
     return text;
 }
 
+static void publish(struct hf_ncd_sender *sender, struct retry *retry, struct hf_bytes payload)
+{
+    const int code = mosquitto_publish(sender->client, &sender->awaited_id, awaited_topic(sender),
+                                       (int)payload.size, payload.data, 1, sender->letter == NULL);
+
+    sender->awaited = retry;
+    sender->answer_due_ms = hf_clock_ms() + ANSWER_MS;
+    if (code == MOSQ_ERR_OVERSIZE_PACKET)
+        drop_oversized(sender);
+    else if (code != MOSQ_ERR_SUCCESS)
+        fail(sender, mosquitto_strerror(code));
+}
+
 /* A change of state goes at once, counters at their interval. Returns when to call again. */
 static int64_t send_status(struct hf_ncd_sender *sender, const char *state, int64_t now_ms)
 {
@@ -236,6 +280,8 @@ static int64_t send_status(struct hf_ncd_sender *sender, const char *state, int6
 
     if (settings->status_topic[0] == '\0')
         return HF_NEVER;
+    if (now_ms < sender->status_retry.due_ms)
+        return sender->status_retry.due_ms;
     pthread_mutex_lock(&sender->lock);
     const struct hf_ncd_report report = sender->report;
     pthread_mutex_unlock(&sender->lock);
@@ -243,13 +289,14 @@ static int64_t send_status(struct hf_ncd_sender *sender, const char *state, int6
         return sender->status_due_ms;
 
     char *status = format_status(sender, state, &report);
-    if (status != NULL && (sender->status == NULL || strcmp(status, sender->status) != 0))
-        mosquitto_publish(sender->client, NULL, settings->status_topic, (int)strlen(status), status,
-                          0, true);
+    const bool news =
+        status != NULL && (sender->status == NULL || strcmp(status, sender->status) != 0);
     cJSON_free(sender->status);
     sender->status = status;
     sender->status_modem = report.modem;
-    sender->status_due_ms = now_ms + HF_MAX(settings->status_interval_ms, FIRST_PAUSE_MS);
+    sender->status_due_ms = now_ms + HF_MAX(settings->status_interval_ms, SHORTEST_STATUS_MS);
+    if (news)
+        publish(sender, &sender->status_retry, hf_bytes_of(status));
     return sender->status_due_ms;
 }
 
@@ -268,24 +315,27 @@ static int64_t send_letter(struct hf_ncd_sender *sender, int64_t now_ms)
     const struct hf_ncd_letter *letter = sender->letter = hf_ncd_outbox_take(sender->outbox, held);
     if (letter == NULL)
         return due_ms;
-
-    const int code = mosquitto_publish(sender->client, &sender->letter_id, letter->topic,
-                                       (int)letter->payload.size, letter->payload.data, 1, false);
-    sender->answer_due_ms = now_ms + ANSWER_MS;
-    if (code == MOSQ_ERR_SUCCESS)
-        return HF_NEVER;
-    if (code == MOSQ_ERR_OVERSIZE_PACKET)
-        drop_oversized(sender);
-    else
-        fail(sender, mosquitto_strerror(code));
-    return now_ms;
+    publish(sender, &sender->kinds[letter->kind], letter->payload);
+    return sender->awaited != NULL ? HF_NEVER : now_ms;
 }
 
-static void exchange(struct hf_ncd_sender *sender, short events)
+static void wait_and_exchange(struct hf_ncd_sender *sender, int64_t deadline_ms)
 {
-    const int code = mosquitto_loop(sender->client, 0, 1);
+    struct pollfd watches[] = {{.fd = sender->bell.fd, .events = POLLIN}, {.fd = -1}};
 
-    if (sender->letter != NULL && (events & POLLOUT)) /* A large one is still going out. */
+    if (sender->client != NULL) {
+        watches[1].fd = mosquitto_socket(sender->client);
+        watches[1].events = mosquitto_want_write(sender->client) ? POLLIN | POLLOUT : POLLIN;
+    }
+    poll(watches, HF_COUNT(watches), hf_poll_timeout(deadline_ms, hf_clock_ms()));
+    if (watches[0].revents != 0)
+        hf_bell_answer(&sender->bell);
+    if (sender->client == NULL)
+        return;
+
+    const short events = watches[1].revents;
+    const int code = mosquitto_loop(sender->client, 0, 1);
+    if (sender->awaited != NULL && (events & POLLOUT)) /* A large one is still going out. */
         sender->answer_due_ms = hf_clock_ms() + ANSWER_MS;
     if (code != MOSQ_ERR_SUCCESS)
         fail(sender, mosquitto_strerror(code));
@@ -295,28 +345,41 @@ static void exchange(struct hf_ncd_sender *sender, short events)
         fail(sender, "it does not answer");
 }
 
+static bool may_send(const struct hf_ncd_sender *sender)
+{
+    return sender->connected && sender->awaited == NULL;
+}
+
 static void take_turn(struct hf_ncd_sender *sender)
 {
-    struct pollfd watches[] = {{.fd = sender->bell.fd, .events = POLLIN}, {.fd = -1}};
-
     if (sender->client == NULL && sender->link.due_ms <= hf_clock_ms())
         connect_to_broker(sender);
     const int64_t now_ms = hf_clock_ms();
-    const int64_t status_ms = sender->connected ? send_status(sender, "online", now_ms) : HF_NEVER;
-    const int64_t letter_ms =
-        sender->connected && sender->letter == NULL ? send_letter(sender, now_ms) : HF_NEVER;
+    const int64_t status_ms = may_send(sender) ? send_status(sender, "online", now_ms) : HF_NEVER;
+    const int64_t letter_ms = may_send(sender) ? send_letter(sender, now_ms) : HF_NEVER;
     const int64_t link_ms = sender->client != NULL ? now_ms + TURN_MS : sender->link.due_ms;
 
-    if (sender->client != NULL) {
-        watches[1].fd = mosquitto_socket(sender->client);
-        watches[1].events = mosquitto_want_write(sender->client) ? POLLIN | POLLOUT : POLLIN;
-    }
-    poll(watches, HF_COUNT(watches),
-         hf_poll_timeout(HF_MIN(HF_MIN(status_ms, letter_ms), link_ms), now_ms));
-    if (watches[0].revents != 0)
-        hf_bell_answer(&sender->bell);
-    if (sender->client != NULL)
-        exchange(sender, watches[1].revents);
+    wait_and_exchange(sender, HF_MIN(HF_MIN(status_ms, letter_ms), link_ms));
+}
+
+static void await_answer(struct hf_ncd_sender *sender, int64_t deadline_ms)
+{
+    while (sender->awaited != NULL && hf_clock_ms() < deadline_ms)
+        wait_and_exchange(sender, deadline_ms);
+}
+
+/* If the last status does not get through, hanging up has the broker publish the will. */
+static void say_goodbye(struct hf_ncd_sender *sender)
+{
+    const int64_t deadline_ms = hf_clock_ms() + GOODBYE_MS;
+
+    await_answer(sender, deadline_ms);
+    forget_status(sender);
+    if (may_send(sender))
+        send_status(sender, "offline", hf_clock_ms());
+    await_answer(sender, deadline_ms);
+    if (may_send(sender) && (sender->status != NULL || sender->settings->status_topic[0] == '\0'))
+        mosquitto_disconnect(sender->client);
 }
 
 static void *run(void *context)
@@ -325,11 +388,7 @@ static void *run(void *context)
 
     while (!atomic_load(&sender->stopping))
         take_turn(sender);
-    if (sender->connected) {
-        sender->status_due_ms = 0;
-        send_status(sender, "offline", hf_clock_ms());
-        mosquitto_disconnect(sender->client);
-    }
+    say_goodbye(sender);
     disconnect(sender);
     return NULL;
 }
@@ -357,6 +416,9 @@ enum hf_status hf_ncd_sender_start(const struct hf_ncd_settings *settings,
         .outbox = outbox,
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .report.modem = "missing",
+        .link = eager,
+        .kinds = {[HF_NCD_READING] = eager, [HF_NCD_MODE] = patient, [HF_NCD_FOREIGN] = patient},
+        .status_retry = patient,
         .protocol = broker->protocol != 0 ? broker->protocol : MQTT_PROTOCOL_V5,
     };
     if (broker->unix_path != NULL)

@@ -136,7 +136,8 @@ static enum answer has_packet_head(struct hf_bytes wire)
 
 /* In mode 1 a frame that lost bytes runs on into its successors, and one time in 256 the checksum
  * still fits. That would publish a false reading and swallow good ones. It shows as a packet that
- * starts inside the frame, and either reaches the frame's end or leaves it ending in mid-air. */
+ * starts inside the frame: one that reaches the end, or is followed by another, or leaves the frame
+ * ending in mid-air. A payload may still carry a lone frame as data. */
 static enum answer fits_by_chance(struct hf_bytes wire, size_t frame_size, enum line line)
 {
     bool holds_packet = false;
@@ -147,12 +148,15 @@ static enum answer fits_by_chance(struct hf_bytes wire, size_t frame_size, enum 
         const enum answer whole = head == YES ? read_as(after(wire, at), false, &inner) : head;
         if (whole == NOT_YET && line == FLOWING)
             return NOT_YET;
-        if (whole == YES && at + inner.wire_size >= frame_size)
+        const size_t end = whole == YES ? at + inner.wire_size : 0;
+        if (end >= frame_size || (end > 0 && end + 1 < frame_size && wire.data[end] == START))
             return YES;
         holds_packet |= head == YES;
     }
     if (!holds_packet)
         return NO;
+    if (has_packet_head(wire) != YES)
+        return YES;
     if (wire.size == frame_size)
         return line == FLOWING ? NOT_YET : NO;
     return wire.data[frame_size] == START ? NO : YES;

@@ -1,0 +1,328 @@
+/* holdfast-ncd and the broker's side: outages, refusals, stopping, passwords and TLS. */
+#include <mqtt_protocol.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "support/broker.h"
+#include "support/certificates.h"
+#include "support/modem.h"
+#include "support/ncd_shim.h"
+#include "support/port.h"
+#include "support/relay.h"
+#include "support/scratch.h"
+#include "support/server.h"
+#include "support/setup.h"
+#include "support/suite.h"
+#include "support/wait.h"
+
+static struct hf_broker *broker;
+static struct hf_subscriber *subscriber;
+static struct hf_relay *relay; /* Between the shim and the broker. */
+static struct hf_modem *modem;
+static struct hf_shim shim;
+
+static void set_up(void)
+{
+    broker = hf_broker_new();
+    relay = hf_relay_new(broker->port);
+    modem = hf_modem_new((struct hf_modem_options){.rssi = 40});
+}
+
+static void tear_down(void)
+{
+    if (hf_process_running(&shim.process))
+        hf_process_end(&shim.process, SIGKILL);
+    if (subscriber != NULL)
+        hf_subscriber_free(subscriber);
+    hf_modem_free(modem);
+    hf_relay_free(relay);
+    hf_broker_free(broker);
+}
+
+static struct hf_subscriber *subscribe(void)
+{
+    return hf_subscriber_new(
+        (struct hf_subscriber_options){.client.port = broker->port, .pattern = "#"});
+}
+
+static void start_broker(void)
+{
+    hf_broker_start(broker);
+    subscriber = subscribe();
+}
+
+static void start_shim(uint16_t port, const char *const *flags)
+{
+    shim = hf_shim_start(hf_modem_device(modem), port, flags, NULL);
+}
+
+#define expect_counted(count) hf_assert_eventually(hf_shim_counted(subscriber, 0) == (count))
+#define expect_status(text) hf_assert_eventually(hf_shim_status_has(subscriber, text))
+#define expect_log(text) hf_assert_eventually(hf_shim_logged(&shim, text))
+
+/* The shim reads in order, so once it has complained of the noise it has all before that. */
+static void queue_while_cut(uint32_t count, const char *const *flags)
+{
+    hf_relay_set(relay, HF_RELAY_CUT);
+    start_shim(hf_relay_port(relay), flags);
+    hf_modem_send_counts(modem, 0, count, 1);
+    hf_modem_write(modem, hf_bytes_of("noise"));
+    expect_log("discarded input");
+    expect_log("cannot connect to the broker at 127.0.0.1:");
+}
+
+START_TEST(readings_wait_out_an_outage_in_order)
+{
+    start_broker();
+    queue_while_cut(3000, NULL);
+    hf_relay_set(relay, HF_RELAY_OPEN);
+    hf_modem_send_counts(modem, 3000, 1000, 1);
+    expect_counted(4000);
+    expect_status("\"published\":4001,\"queued\":0,\"queued_bytes\":0,\"dropped\":0}");
+}
+END_TEST
+
+START_TEST(an_overflow_drops_the_oldest_and_says_so)
+{
+    start_broker();
+    queue_while_cut(3000, HF_ARGS("--queue-size", "64KiB"));
+    expect_log("the queue is full");
+    hf_relay_set(relay, HF_RELAY_OPEN);
+    expect_status("\"queued\":0,");
+
+    const char *status = hf_subscriber_latest(subscriber, HF_SHIM_STATUS_TOPIC)->payload;
+    const uint32_t dropped = (uint32_t)strtoul(strrchr(status, ':') + 1, NULL, 10);
+    const uint32_t first = dropped - 1; /* One of them was the mode event. */
+    ck_assert(dropped > 2700 && dropped < 2900);
+    ck_assert_uint_eq(hf_shim_counted(subscriber, first), 3000 - first);
+}
+END_TEST
+
+START_TEST(a_full_queue_takes_the_memory_that_it_was_given)
+{
+    queue_while_cut(300000, NULL);
+    expect_log("the queue is full at 67108864 bytes");
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+    ck_assert_uint_lt(hf_process_memory_kib(&shim.process, "VmHWM"), (uint64_t)(64 + 8) * 1024);
+#endif
+}
+END_TEST
+
+/* A broker that turns every tenth reading down twice, in the way that it is told. */
+struct refuser {
+    struct hf_server_reply refusal;
+    unsigned refused;
+    atomic_long accepted;
+    atomic_bool disorder;
+};
+
+static struct hf_server_reply refuse_some(void *context, const struct hf_server_publish *publish)
+{
+    struct refuser *refuser = context;
+    const int64_t number = hf_modem_number(publish->message.payload);
+
+    if (number < 0)
+        return (struct hf_server_reply){0};
+    if (number != refuser->accepted)
+        refuser->disorder = true;
+    if (number % 10 == 0 && refuser->refused++ % 3 != 2)
+        return refuser->refusal;
+    refuser->accepted++;
+    return (struct hf_server_reply){.code = MQTT_RC_NO_MATCHING_SUBSCRIBERS};
+}
+
+static const struct {
+    struct hf_server_reply refusal;
+    bool v311_only;
+    const char *log;
+} refusals[] = {
+    {{HF_SERVER_HANG_UP, 0}, false, "lost the broker"},
+    {{HF_SERVER_HANG_UP, 0}, true, "lost the broker"},
+    {{HF_SERVER_DISCONNECT, MQTT_RC_SERVER_BUSY}, false, "lost the broker"},
+    {{HF_SERVER_ACKNOWLEDGE, MQTT_RC_QUOTA_EXCEEDED}, false, "Quota exceeded"},
+    {{HF_SERVER_ACKNOWLEDGE, MQTT_RC_UNSPECIFIED}, false, "refuses sensor_data/"},
+};
+
+START_TEST(a_refused_reading_is_sent_again_before_any_other)
+{
+    struct refuser refuser = {.refusal = refusals[_i].refusal};
+    struct hf_server *server = hf_server_new((struct hf_server_script){
+        .v311_only = refusals[_i].v311_only, .reply = refuse_some, .context = &refuser});
+
+    start_shim(hf_server_port(server), NULL);
+    hf_modem_send_counts(modem, 0, 40, 3);
+    hf_assert_eventually(refuser.accepted >= 40);
+    ck_assert_int_eq(hf_process_end(&shim.process, SIGTERM), 0);
+    ck_assert(!refuser.disorder);
+    ck_assert(hf_shim_logged(&shim, refusals[_i].log));
+    hf_server_free(server);
+}
+END_TEST
+
+/* Without a limit on its queues, Debian's Mosquitto 2.0.11 hangs up on whatever the ACL denies. */
+START_TEST(an_acl_that_denies_modes_and_the_status_stops_no_reading)
+{
+    hf_broker_mosquitto(broker, "max_queued_messages %d\nacl_file %s\n", _i * 1000,
+                        hf_scratch_file("acl", "topic read #\ntopic write sensor_data/#\n"));
+    start_broker();
+    start_shim(broker->port, NULL);
+    hf_modem_send_counts(modem, 0, 100, 5);
+    expect_counted(100);
+    expect_log("sensor_mode/00:13:a2:00:00:00:00:01");
+    expect_log(HF_SHIM_STATUS_TOPIC);
+}
+END_TEST
+
+START_TEST(a_message_too_large_for_the_broker_holds_up_no_other)
+{
+    static const uint8_t payload[256] = {0x7F, 0, 1, 3, 0xFF, 0, 0xFF, 0xFF};
+
+    hf_broker_mosquitto(broker, "max_packet_size 500\n");
+    start_broker();
+    start_shim(broker->port, NULL);
+    hf_modem_send(modem, 1, (struct hf_bytes){payload, sizeof payload});
+    hf_modem_send_counts(modem, 0, 10, 1);
+    expect_counted(10);
+    expect_status("\"dropped\":1}");
+    expect_log("dropped a message on sensor_data/");
+}
+END_TEST
+
+START_TEST(sigterm_delivers_the_queue_first)
+{
+    start_broker();
+    queue_while_cut(3000, NULL);
+    hf_relay_set(relay, HF_RELAY_OPEN);
+    ck_assert_int_eq(hf_process_end(&shim.process, SIGTERM), 0);
+    expect_counted(3000);
+    expect_status("{\"state\":\"offline\",\"device\":");
+    ck_assert(hf_shim_status_has(subscriber, "\"published\":3001,"));
+}
+END_TEST
+
+START_TEST(sigterm_without_a_broker_says_what_is_lost)
+{
+    queue_while_cut(10, NULL);
+    hf_relay_set(relay, HF_RELAY_SILENT);
+    ck_assert_int_eq(hf_process_end(&shim.process, SIGTERM), 1);
+    ck_assert(hf_shim_logged(&shim, "11 queued messages are lost"));
+}
+END_TEST
+
+START_TEST(the_status_is_retained_and_has_a_will)
+{
+    start_broker();
+    start_shim(broker->port, NULL);
+    expect_status("\"state\":\"online\"");
+    struct hf_subscriber *late = subscribe();
+    hf_assert_eventually(hf_shim_status_has(late, "\"state\":\"online\""));
+    hf_subscriber_free(late);
+
+    hf_process_end(&shim.process, SIGKILL);
+    expect_status("{\"state\":\"offline\"}");
+    ck_assert(hf_subscriber_latest(subscriber, HF_SHIM_STATUS_TOPIC)->retain);
+}
+END_TEST
+
+START_TEST(a_password_comes_from_a_flag_a_file_or_the_environment)
+{
+    const char *file = hf_scratch_file("password", "\xEF\xBB\xBFopen sesame\r\n");
+    const char *const *const flags[] = {HF_ARGS("-u", "ncd", "-P", "open sesame"),
+                                        HF_ARGS("-u", "ncd", "--password-file", file),
+                                        HF_ARGS("-u", "ncd")};
+
+    hf_broker_mosquitto(broker, "allow_anonymous false\npassword_file %s\n",
+                        hf_password_file("ncd", "open sesame"));
+    hf_broker_start(broker);
+    shim = hf_shim_start(
+        hf_modem_device(modem), broker->port, flags[_i],
+        HF_ARGS(_i == 2 ? "HOLDFAST_NCD_PASSWORD=open sesame" : "HOLDFAST_NCD_PASSWORD=wrong"));
+    expect_log("publishing to the broker");
+
+    char *path = hf_format("/proc/%d/cmdline", (int)shim.process.pid);
+    struct hf_run grep = hf_run(HF_ARGS("grep", "-q", "sesame", path));
+    ck_assert_int_eq(grep.exit_code, 1);
+    hf_run_free(&grep);
+    free(path);
+}
+END_TEST
+
+START_TEST(a_wrong_password_is_named)
+{
+    hf_broker_mosquitto(broker, "allow_anonymous false\npassword_file %s\n",
+                        hf_password_file("ncd", "right"));
+    hf_broker_start(broker);
+    start_shim(broker->port, HF_ARGS("-u", "ncd", "-P", "wrong"));
+    expect_log("Not authorized");
+}
+END_TEST
+
+static const struct {
+    const char *server_names;
+    bool trusted;
+    const char *flag;
+    const char *error; /* NULL if readings arrive. */
+} tls_cases[] = {
+    {"IP:127.0.0.1", true, NULL, NULL},
+    {"IP:127.0.0.1", false, NULL, "certificate verify failed"},
+    {"DNS:elsewhere.invalid", true, NULL, "host name verification failed"},
+    {"DNS:elsewhere.invalid", true, "--insecure", NULL},
+};
+
+START_TEST(tls_checks_the_broker_and_shows_the_clients_certificate)
+{
+    const struct hf_certificates files = hf_certificates_new(tls_cases[_i].server_names);
+    const char *ca = tls_cases[_i].trusted ? files.ca : hf_certificates_new("IP:127.0.0.1").ca;
+    const uint16_t port = hf_port_reserve();
+
+    hf_broker_mosquitto(broker,
+                        "listener %u 127.0.0.1\ncafile %s\ncertfile %s\nkeyfile %s\n"
+                        "require_certificate true\n",
+                        port, files.ca, files.server_cert, files.server_key);
+    start_broker();
+    start_shim(port, HF_ARGS("--cafile", ca, "--cert", files.client_cert, "--key", files.client_key,
+                             tls_cases[_i].flag));
+    hf_modem_send_counts(modem, 0, 100, 1);
+    if (tls_cases[_i].error == NULL) {
+        expect_counted(100);
+    } else {
+        expect_log(tls_cases[_i].error);
+        ck_assert_uint_eq(hf_subscriber_tally(subscriber).total, 0);
+    }
+}
+END_TEST
+
+START_TEST(a_unix_socket_serves_as_the_broker)
+{
+    const char *path = hf_path(broker->dir, "socket");
+
+    hf_broker_mosquitto(broker, "listener 0 %s\n", path);
+    start_broker();
+    start_shim(hf_port_reserve(), HF_ARGS("--unix", path));
+    hf_modem_send_counts(modem, 0, 10, 1);
+    expect_counted(10);
+}
+END_TEST
+
+Suite *hf_test_suite(void)
+{
+    Suite *suite = suite_create("ncd_broker");
+    TCase *tcase = hf_test_case(suite, "broker");
+
+    tcase_add_checked_fixture(tcase, set_up, tear_down);
+    tcase_add_test(tcase, readings_wait_out_an_outage_in_order);
+    tcase_add_test(tcase, an_overflow_drops_the_oldest_and_says_so);
+    tcase_add_test(tcase, a_full_queue_takes_the_memory_that_it_was_given);
+    hf_add_table_test(tcase, a_refused_reading_is_sent_again_before_any_other, refusals);
+    tcase_add_loop_test(tcase, an_acl_that_denies_modes_and_the_status_stops_no_reading, 0, 2);
+    tcase_add_test(tcase, a_message_too_large_for_the_broker_holds_up_no_other);
+    tcase_add_test(tcase, sigterm_delivers_the_queue_first);
+    tcase_add_test(tcase, sigterm_without_a_broker_says_what_is_lost);
+    tcase_add_test(tcase, the_status_is_retained_and_has_a_will);
+    tcase_add_loop_test(tcase, a_password_comes_from_a_flag_a_file_or_the_environment, 0, 3);
+    tcase_add_test(tcase, a_wrong_password_is_named);
+    hf_add_table_test(tcase, tls_checks_the_broker_and_shows_the_clients_certificate, tls_cases);
+    tcase_add_test(tcase, a_unix_socket_serves_as_the_broker);
+    return suite;
+}
