@@ -160,6 +160,27 @@ START_TEST(a_refused_reading_is_sent_again_before_any_other)
 }
 END_TEST
 
+#define FORWARD "connection cloud\naddress 127.0.0.1:%u\ntopic sensor_data/# out 1\n"
+
+START_TEST(a_gateway_whose_journal_is_full_costs_no_reading)
+{
+    struct hf_broker *gateway = hf_broker_new();
+
+    start_broker();
+    hf_broker_holdfast(gateway, "journal_min_free 900000GiB\n" FORWARD, broker->port);
+    hf_broker_start(gateway);
+    start_shim(gateway->port, NULL);
+    hf_modem_send_counts(modem, 0, 300, 1);
+    expect_log("lost the broker");
+    ck_assert(hf_broker_stop(gateway));
+    hf_broker_holdfast(gateway, FORWARD, broker->port);
+    hf_broker_start(gateway);
+    expect_counted(300);
+    ck_assert(hf_broker_stop(gateway));
+    hf_broker_free(gateway);
+}
+END_TEST
+
 /* Without a limit on its queues, Debian's Mosquitto 2.0.11 hangs up on whatever the ACL denies. */
 START_TEST(an_acl_that_denies_modes_and_the_status_stops_no_reading)
 {
@@ -315,6 +336,7 @@ Suite *hf_test_suite(void)
     tcase_add_test(tcase, an_overflow_drops_the_oldest_and_says_so);
     tcase_add_test(tcase, a_full_queue_takes_the_memory_that_it_was_given);
     hf_add_table_test(tcase, a_refused_reading_is_sent_again_before_any_other, refusals);
+    tcase_add_test(tcase, a_gateway_whose_journal_is_full_costs_no_reading);
     tcase_add_loop_test(tcase, an_acl_that_denies_modes_and_the_status_stops_no_reading, 0, 2);
     tcase_add_test(tcase, a_message_too_large_for_the_broker_holds_up_no_other);
     tcase_add_test(tcase, sigterm_delivers_the_queue_first);
