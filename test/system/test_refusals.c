@@ -105,7 +105,8 @@ START_TEST(a_wrong_acl_holds_the_queue_until_it_is_mended)
     hf_await(hf_broker_logged(site.upstream, "'sensor_data/") > 0);
     HF_WAIT_UNTIL(gave_up, 3000, hf_site_report().queued != 300);
     ck_assert(!gave_up);
-    hf_assert_contains(hf_site_report().last_error, "not authori");
+    /* This server hangs up after a refusal, so some attempts end with no reason. */
+    hf_await(strstr(hf_site_report().last_error, "not authori") != NULL);
 
     hf_write_file(acl, "topic readwrite #\n");
     hf_broker_reload(site.upstream);
