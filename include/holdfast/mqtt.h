@@ -12,6 +12,23 @@
 #include "holdfast/message.h"
 #include "holdfast/verdict.h"
 
+/* Whether a subscription begins with the messages that the server has retained. */
+enum hf_mqtt_retained {
+    HF_MQTT_RETAINED_ALWAYS,
+    HF_MQTT_RETAINED_IF_NEW,
+    HF_MQTT_RETAINED_NEVER,
+};
+
+struct hf_mqtt_subscription {
+    const char *pattern;
+    uint8_t qos;
+    bool no_local; /* This and the next two need MQTT 5. It is left out for "$share/". */
+    bool retain_as_published;
+    enum hf_mqtt_retained retained;
+    bool urgent; /* Its messages are passed on even when they cannot be acknowledged. */
+    bool cancel; /* Not a subscription, but one to take out of a resumed session. */
+};
+
 struct hf_mqtt_options {
     enum hf_protocol protocol;
     const char *clientid; /* "" lets the server choose, and its choice is kept. */
@@ -19,9 +36,25 @@ struct hf_mqtt_options {
     const char *password;
     uint16_t keepalive_s;
     bool clean_session;
-    struct hf_tls_config tls; /* TLS is used if it has a cafile or a capath. */
+    /* Under MQTT 3, asks to be treated as a bridge, which gets no echo and true retain flags. */
+    bool bridge;
+    bool no_retain;           /* Clears the flag on what is published. */
+    uint32_t max_packet_size; /* Of what is sent. 0 leaves it to the server. */
+    /* These three need MQTT 5, and 0 leaves each unsaid. The last two limit what is received. */
+    uint32_t session_expiry_s;
+    uint16_t receive_maximum;
+    uint16_t max_alias;
+    /* For vigil_ms after each acknowledgement, a quiet link is pinged every few seconds. */
+    int64_t vigil_ms;
+    uint64_t bandwidth; /* Bits a second; 0 means no cap. */
+    struct hf_tcp_config tcp;
+    struct hf_tls_config tls;
+    /* Made on every link, in this order. */
+    const struct hf_mqtt_subscription *subscriptions;
+    size_t subscription_count;
     /* Each is unused if its topic is empty, and has QoS 0 or 1. The birth message is the first of
-     * every link, and gets no verdict. A goodbye publishes the will too. */
+     * every link, and gets no verdict. A goodbye publishes the will too. Both are given up if the
+     * server does not take one of them. */
     struct hf_message birth;
     struct hf_message will;
 };
@@ -35,15 +68,26 @@ struct hf_mqtt_limits {
     uint16_t keepalive_s;
     uint8_t max_qos;
     bool retain;
+    bool may_echo; /* Under MQTT 3, it does not treat the client as a bridge. */
 };
 
-/* Texts are borrowed for the call. */
+/* Texts and messages are borrowed for the call. A handler may be NULL only where that is said. */
 struct hf_mqtt_events {
     void (*up)(void *context, const struct hf_mqtt_limits *limits);
     /* The attempt failed or the link ended. Unanswered tokens get no verdict. */
     void (*down)(void *context, enum hf_blame blame, const char *cause);
     /* At most once for each publish. reason is "" for HF_VERDICT_OK. */
     void (*verdict)(void *context, uint64_t token, enum hf_verdict verdict, const char *reason);
+    /* A message with a valid topic and only end-to-end properties. True acknowledges it. After
+     * false for QoS 1 or 2, no message on this link is acknowledged, only urgent ones and those of
+     * QoS 0 are passed on, and the link ends within 30 s. */
+    bool (*inbound)(void *context, const struct hf_message *message);
+    /* The answer to one of options.subscriptions; refusal is NULL if it was granted. May be NULL.
+     */
+    void (*subscribed)(void *context, const struct hf_mqtt_subscription *subscription,
+                       const char *refusal);
+    /* Something was given up or left out, and no other event says so. May be NULL. */
+    void (*warn)(void *context, const char *text);
     void *context;
 };
 
@@ -66,6 +110,9 @@ void hf_mqtt_connect(struct hf_mqtt *client, const struct hf_address *address);
 
 /* Ends the attempt or the link at once, with no event. */
 void hf_mqtt_hang_up(struct hf_mqtt *client);
+
+/* The same, after a goodbye if that takes no waiting. */
+void hf_mqtt_leave(struct hf_mqtt *client);
 
 /* Says what to wait for (fd -1 for nothing), and returns when a step is due regardless. */
 int64_t hf_mqtt_prepare(const struct hf_mqtt *client, struct pollfd *fd);

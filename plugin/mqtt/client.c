@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "holdfast/mqtt.h"
+#include "holdfast/topic.h"
 #include "session.h"
 #include "stream.h"
 
@@ -14,11 +15,12 @@
 struct hf_mqtt {
     struct hf_stream stream;
     struct hf_mqtt_session session;
+    struct hf_address last; /* Where the last link came up. It owns its host. */
     bool more_to_read;
     int64_t stepped_ms;
 };
 
-static enum hf_status check_lengths(const struct hf_mqtt_options *options, struct hf_error *err)
+static enum hf_status check_options(const struct hf_mqtt_options *options, struct hf_error *err)
 {
     const struct {
         const char *name;
@@ -35,6 +37,14 @@ static enum hf_status check_lengths(const struct hf_mqtt_options *options, struc
         if (texts[i].size > UINT16_MAX)
             return hf_fail(err, HF_EINVAL, "the %s is longer than 65,535 bytes", texts[i].name);
     }
+    if (options->subscription_count > HF_MQTT_MAX_SUBSCRIPTIONS)
+        return hf_fail(err, HF_EINVAL, "there are more than %u topics", HF_MQTT_MAX_SUBSCRIPTIONS);
+    for (size_t i = 0; i < options->subscription_count; i++) {
+        const char *pattern = options->subscriptions[i].pattern;
+        const char *fault = hf_topic_pattern_fault(hf_bytes_of(pattern));
+        if (fault != NULL)
+            return hf_fail(err, HF_EINVAL, "cannot subscribe to %.160s: %s", pattern, fault);
+    }
     return HF_OK;
 }
 
@@ -42,7 +52,7 @@ enum hf_status hf_mqtt_new(const struct hf_mqtt_options *options,
                            const struct hf_mqtt_events *events, struct hf_mqtt **out,
                            struct hf_error *err)
 {
-    enum hf_status status = check_lengths(options, err);
+    enum hf_status status = check_options(options, err);
 
     if (status != HF_OK)
         return status;
@@ -50,9 +60,9 @@ enum hf_status hf_mqtt_new(const struct hf_mqtt_options *options,
     if (client == NULL)
         return hf_fail_memory(err);
 
-    hf_mqtt_session_init(&client->session, options, events);
-    status = hf_stream_init(&client->stream, &options->tls,
-                            hf_mqtt_session_patience_ms(&client->session), err);
+    status = hf_stream_init(&client->stream, &options->tls, hf_mqtt_patience_ms(options), err);
+    if (status == HF_OK && !hf_mqtt_session_init(&client->session, options, events))
+        status = hf_fail_memory(err);
     if (status == HF_OK)
         *out = client;
     else
@@ -68,15 +78,22 @@ static void write_output(struct hf_mqtt *client)
         hf_mqtt_session_wrote(&client->session, size, client->stepped_ms);
 }
 
-void hf_mqtt_free(struct hf_mqtt *client)
+void hf_mqtt_leave(struct hf_mqtt *client)
 {
-    if (client == NULL)
-        return;
     if (client->session.link.state == HF_MQTT_UP) {
         hf_mqtt_session_goodbye(&client->session);
         write_output(client);
         hf_stream_close(&client->stream, hf_mqtt_session_output(&client->session).size == 0);
     }
+    hf_mqtt_hang_up(client);
+}
+
+void hf_mqtt_free(struct hf_mqtt *client)
+{
+    if (client == NULL)
+        return;
+    hf_mqtt_leave(client);
+    free(client->last.host);
     hf_stream_fini(&client->stream);
     hf_mqtt_session_fini(&client->session);
     free(client);
@@ -93,6 +110,8 @@ void hf_mqtt_connect(struct hf_mqtt *client, const struct hf_address *address)
 {
     hf_mqtt_hang_up(client);
     hf_stream_open(&client->stream, address);
+    client->session.moved = client->last.host == NULL || client->last.port != address->port ||
+                            strcmp(client->last.host, address->host) != 0;
 }
 
 int64_t hf_mqtt_prepare(const struct hf_mqtt *client, struct pollfd *fd)
@@ -109,15 +128,27 @@ int64_t hf_mqtt_prepare(const struct hf_mqtt *client, struct pollfd *fd)
 
 static void read_input(struct hf_mqtt *client, int64_t now_ms)
 {
+    struct hf_mqtt_session *session = &client->session;
     uint8_t data[READ_SIZE];
 
-    for (int i = 0; i < MAX_READS && hf_mqtt_session_is_live(&client->session); i++) {
+    hf_mqtt_session_receive(session, (struct hf_bytes){0}, now_ms);
+    for (int i = 0; i < MAX_READS && hf_mqtt_session_is_live(session) &&
+                    !hf_mqtt_inbound_is_sated(&session->link.inbound);
+         i++) {
         const size_t size = hf_stream_read(&client->stream, data, sizeof data);
         if (size == 0)
             return;
-        hf_mqtt_session_receive(&client->session, (struct hf_bytes){data, size}, now_ms);
+        hf_mqtt_session_receive(session, (struct hf_bytes){data, size}, now_ms);
     }
-    client->more_to_read = hf_mqtt_session_is_live(&client->session);
+    client->more_to_read = hf_mqtt_session_is_live(session);
+}
+
+static void note_address(struct hf_mqtt *client)
+{
+    const struct hf_address *address = client->stream.address;
+
+    free(client->last.host);
+    client->last = (struct hf_address){strdup(address->host), address->port};
 }
 
 static void note_progress(struct hf_mqtt *client, int64_t now_ms)
@@ -146,9 +177,12 @@ static void step_open(struct hf_mqtt *client, int64_t now_ms)
     if (!hf_mqtt_session_is_live(session))
         hf_mqtt_session_open(session, now_ms);
     /* Timers come last: after a pause of our own, the answer may be waiting in the socket. */
+    const bool moving = session->moved;
     read_input(client, now_ms);
+    if (moving && !session->moved)
+        note_address(client);
     if (stream->state == HF_STREAM_ENDED) {
-        hf_mqtt_session_lost(session, stream->by_server, stream->cause.text);
+        hf_mqtt_session_lost(session, stream->by_server, stream->cause.text, now_ms);
     } else if (hf_mqtt_session_is_live(session)) {
         write_output(client);
         note_progress(client, now_ms);

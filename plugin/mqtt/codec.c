@@ -1,8 +1,15 @@
 #include "codec.h"
 
+#include <string.h>
+
+#include "holdfast/properties.h"
 #include "reason.h"
 
+#define BRIDGE_FLAG 0x80U
+#define SHARED "$share/"
+
 enum property {
+    SUBSCRIPTION_ID = 0x0B,
     SESSION_EXPIRY = 0x11,
     ASSIGNED_CLIENT_ID = 0x12,
     SERVER_KEEP_ALIVE = 0x13,
@@ -36,6 +43,30 @@ static void put_string(struct hf_buffer *out, struct hf_bytes text)
     hf_buffer_put_bytes(out, text);
 }
 
+static void put_connect_properties(struct hf_buffer *out, const struct hf_mqtt_options *options)
+{
+    const struct {
+        enum property id;
+        uint32_t value;
+        size_t width;
+    } numbers[] = {
+        {SESSION_EXPIRY, options->session_expiry_s, 4},
+        {RECEIVE_MAXIMUM, options->receive_maximum, 2},
+        {TOPIC_ALIAS_MAXIMUM, options->max_alias, 2},
+    };
+    size_t size = 0;
+
+    for (size_t i = 0; i < HF_COUNT(numbers); i++)
+        size += numbers[i].value != 0 ? 1 + numbers[i].width : 0;
+    hf_buffer_put_varint(out, size);
+    for (size_t i = 0; i < HF_COUNT(numbers); i++) {
+        if (numbers[i].value != 0) {
+            hf_buffer_put_uint(out, numbers[i].id, 1);
+            hf_buffer_put_uint(out, numbers[i].value, numbers[i].width);
+        }
+    }
+}
+
 static void put_connect_body(struct hf_buffer *out, const struct hf_mqtt_options *options)
 {
     const struct hf_message *will = &options->will;
@@ -49,16 +80,11 @@ static void put_connect_body(struct hf_buffer *out, const struct hf_mqtt_options
     if (will->topic.size > 0)
         flags |= (will->retain ? 0x20U : 0) | (unsigned)will->qos << 3 | 0x04U;
     put_string(out, hf_bytes_of(v31 ? "MQIsdp" : "MQTT"));
-    hf_buffer_put_uint(out, v5 ? 5 : v31 ? 3 : 4, 1);
+    hf_buffer_put_uint(out, v5 ? 5U : (v31 ? 3U : 4U) | (options->bridge ? BRIDGE_FLAG : 0), 1);
     hf_buffer_put_uint(out, flags, 1);
     hf_buffer_put_uint(out, options->keepalive_s, 2);
-    if (v5) {
-        /* Without an expiry an MQTT 5 session ends with its link, clean start or not. */
-        static const uint8_t never_expire[] = {SESSION_EXPIRY, 0xFF, 0xFF, 0xFF, 0xFF};
-        const size_t size = options->clean_session ? 0 : sizeof never_expire;
-        hf_buffer_put_varint(out, size);
-        hf_buffer_put(out, never_expire, size);
-    }
+    if (v5)
+        put_connect_properties(out, options);
     put_string(out, hf_bytes_of(options->clientid));
     if (will->topic.size > 0) {
         if (v5) {
@@ -134,6 +160,42 @@ void hf_mqtt_put_pubrel(struct hf_buffer *out, uint16_t id)
     hf_buffer_put_uint(out, id, 2);
 }
 
+void hf_mqtt_put_answer(struct hf_buffer *out, enum hf_mqtt_type type, uint16_t id, uint8_t code)
+{
+    put_header(out, type, 0, code != 0 ? 3 : 2);
+    hf_buffer_put_uint(out, id, 2);
+    if (code != 0)
+        hf_buffer_put_uint(out, code, 1);
+}
+
+static unsigned subscription_flags(const struct hf_mqtt_limits *limits,
+                                   const struct hf_mqtt_subscription *subscription)
+{
+    const unsigned qos = HF_MIN(subscription->qos, limits->max_qos);
+    const bool shared = strncmp(subscription->pattern, SHARED, strlen(SHARED)) == 0;
+
+    if (limits->protocol != HF_PROTOCOL_V5)
+        return qos;
+    return qos | (subscription->no_local && !shared ? 0x04U : 0) |
+           (subscription->retain_as_published ? 0x08U : 0) | (unsigned)subscription->retained << 4;
+}
+
+void hf_mqtt_put_subscription(struct hf_buffer *out, const struct hf_mqtt_limits *limits,
+                              uint16_t id, const struct hf_mqtt_subscription *subscription)
+{
+    const struct hf_bytes pattern = hf_bytes_of(subscription->pattern);
+    const bool v5 = limits->protocol == HF_PROTOCOL_V5;
+
+    put_header(out, subscription->cancel ? HF_MQTT_UNSUBSCRIBE : HF_MQTT_SUBSCRIBE, 2,
+               4 + pattern.size + v5 + !subscription->cancel);
+    hf_buffer_put_uint(out, id, 2);
+    if (v5)
+        hf_buffer_put_varint(out, 0);
+    put_string(out, pattern);
+    if (!subscription->cancel)
+        hf_buffer_put_uint(out, subscription_flags(limits, subscription), 1);
+}
+
 void hf_mqtt_put_empty(struct hf_buffer *out, enum hf_mqtt_type type)
 {
     put_header(out, type, 0, 0);
@@ -143,8 +205,10 @@ bool hf_mqtt_read_header(struct hf_bytes bytes, struct hf_mqtt_header *header)
 {
     struct hf_scanner scanner = {.rest = {bytes.data, HF_MIN(bytes.size, 5)}};
     const size_t available = scanner.rest.size;
+    const unsigned first = (unsigned)hf_scan_uint(&scanner, 1);
 
-    header->type = (unsigned)hf_scan_uint(&scanner, 1) >> 4;
+    header->type = first >> 4;
+    header->flags = first & 0x0FU;
     header->body_size = (size_t)hf_scan_varint(&scanner);
     header->size = scanner.failed ? 0 : available - scanner.rest.size;
     return !scanner.failed || available < 5;
@@ -153,6 +217,47 @@ bool hf_mqtt_read_header(struct hf_bytes bytes, struct hf_mqtt_header *header)
 static struct hf_bytes scan_string(struct hf_scanner *scanner)
 {
     return hf_scan_bytes(scanner, hf_scan_uint(scanner, 2));
+}
+
+static void scan_publish_property(struct hf_scanner *scanner, struct hf_buffer *kept,
+                                  struct hf_mqtt_publish *publish)
+{
+    struct hf_property property;
+
+    if (scanner->rest.data[0] == TOPIC_ALIAS) {
+        publish->alias = (uint16_t)hf_scan_uint(scanner, HF_MQTT_ALIAS_SIZE);
+        scanner->failed |= publish->alias == 0;
+    } else if (scanner->rest.data[0] == SUBSCRIPTION_ID) {
+        hf_scan_bytes(scanner, 1);
+        hf_scan_varint(scanner);
+    } else if (hf_property_next(scanner, &property)) {
+        hf_property_put(kept, &property);
+    }
+}
+
+bool hf_mqtt_read_publish(enum hf_protocol protocol, unsigned flags, struct hf_bytes body,
+                          struct hf_buffer *properties, struct hf_mqtt_publish *publish)
+{
+    struct hf_scanner scanner = {.rest = body};
+    struct hf_scanner listed = {0};
+    struct hf_message *message = &publish->message;
+
+    *publish = (struct hf_mqtt_publish){
+        .message = {.qos = (flags >> 1) & 3U, .retain = (flags & 1U) != 0},
+        .dup = (flags & 8U) != 0,
+    };
+    message->topic = scan_string(&scanner);
+    if (message->qos > 0)
+        publish->id = (uint16_t)hf_scan_uint(&scanner, 2);
+    if (protocol == HF_PROTOCOL_V5)
+        listed.rest = hf_scan_bytes(&scanner, hf_scan_varint(&scanner));
+    hf_buffer_clear(properties);
+    while (listed.rest.size > 0 && !listed.failed)
+        scan_publish_property(&listed, properties, publish);
+    message->properties = hf_buffer_bytes(properties);
+    message->payload = scanner.rest;
+    return !scanner.failed && !listed.failed && message->qos < 3 &&
+           (message->qos == 0 || publish->id != 0);
 }
 
 static void scan_property(struct hf_scanner *scanner, struct hf_mqtt_reply *reply)
@@ -250,6 +355,12 @@ bool hf_mqtt_read_reply(enum hf_protocol protocol, unsigned type, struct hf_byte
     *reply = (struct hf_mqtt_reply){0};
     if (type == HF_MQTT_CONNACK) {
         scan_connack(&scanner, protocol, reply);
+    } else if (type == HF_MQTT_SUBACK || type == HF_MQTT_UNSUBACK) {
+        reply->id = (uint16_t)hf_scan_uint(&scanner, 2);
+        if (protocol == HF_PROTOCOL_V5)
+            scan_properties(&scanner, reply);
+        if (type == HF_MQTT_SUBACK || scanner.rest.size > 0)
+            reply->code = (uint8_t)hf_scan_uint(&scanner, 1);
     } else {
         if (type != HF_MQTT_DISCONNECT)
             reply->id = (uint16_t)hf_scan_uint(&scanner, 2);

@@ -17,7 +17,11 @@ enum hf_mqtt_type {
     HF_MQTT_PUBREC,
     HF_MQTT_PUBREL,
     HF_MQTT_PUBCOMP,
-    HF_MQTT_PINGREQ = 12,
+    HF_MQTT_SUBSCRIBE,
+    HF_MQTT_SUBACK,
+    HF_MQTT_UNSUBSCRIBE,
+    HF_MQTT_UNSUBACK,
+    HF_MQTT_PINGREQ,
     HF_MQTT_PINGRESP,
     HF_MQTT_DISCONNECT,
 };
@@ -35,11 +39,17 @@ uint64_t hf_mqtt_publish_size(enum hf_protocol protocol, const struct hf_mqtt_pu
 void hf_mqtt_put_publish(struct hf_buffer *out, enum hf_protocol protocol,
                          const struct hf_mqtt_publish *publish);
 void hf_mqtt_put_pubrel(struct hf_buffer *out, uint16_t id);
+/* PUBACK, PUBREC or PUBCOMP. Only MQTT 5 has a code other than 0. */
+void hf_mqtt_put_answer(struct hf_buffer *out, enum hf_mqtt_type type, uint16_t id, uint8_t code);
+/* SUBSCRIBE or UNSUBSCRIBE. */
+void hf_mqtt_put_subscription(struct hf_buffer *out, const struct hf_mqtt_limits *limits,
+                              uint16_t id, const struct hf_mqtt_subscription *subscription);
 /* PINGREQ or DISCONNECT. */
 void hf_mqtt_put_empty(struct hf_buffer *out, enum hf_mqtt_type type);
 
 struct hf_mqtt_header {
     unsigned type;
+    unsigned flags;
     size_t size; /* Of the header itself; 0 if more bytes are needed to tell. */
     size_t body_size;
 };
@@ -47,7 +57,11 @@ struct hf_mqtt_header {
 /* Each decoder returns false for malformed bytes. */
 bool hf_mqtt_read_header(struct hf_bytes bytes, struct hf_mqtt_header *header);
 
-/* A CONNACK, a DISCONNECT, or one of the four answers to a publish. */
+/* Empties `properties` and gathers the end-to-end ones there, for publish to borrow. */
+bool hf_mqtt_read_publish(enum hf_protocol protocol, unsigned flags, struct hf_bytes body,
+                          struct hf_buffer *properties, struct hf_mqtt_publish *publish);
+
+/* A CONNACK, a DISCONNECT, or an answer to a publish or a subscription. */
 struct hf_mqtt_reply {
     uint16_t id;
     uint8_t code;

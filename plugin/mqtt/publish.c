@@ -8,6 +8,8 @@
 
 /* One write, and one TLS record. More would only delay an urgent message on a thin link. */
 #define BATCH_SIZE ((size_t)16 * 1024)
+/* Under a cap on bandwidth, a batch is what may be sent in this time. */
+#define BATCH_MS 100
 #define BULKY_SIZE ((size_t)4 * 1024)
 #define FIRST_QOS1_ID (HF_MQTT_QOS2_IDS + 1)
 
@@ -49,10 +51,23 @@ static void add_mark(struct hf_buffer *marks, const struct hf_mqtt_link *link, u
 static void give_verdict(struct hf_mqtt_session *session, uint64_t token, enum hf_verdict verdict,
                          const char *reason)
 {
-    if (token == session->link.bulky_token)
+    if (session->link.bulky && token == session->link.bulky_token) {
         session->link.bulky = false;
-    session->link.birth_refused = false;
+        session->long_keepalive_s = 0;
+    }
+    session->link.bulky_since_ms = session->now_ms;
+    session->link.opening.refused = false;
+    session->link.keepalive.vigil_end_ms = session->now_ms + session->options.vigil_ms;
     session->events.verdict(session->events.context, token, verdict, reason);
+}
+
+/* Acknowledgements behind the last publish do not count, or a flood of them would starve it. */
+static bool has_full_batch(const struct hf_mqtt_session *session)
+{
+    const uint64_t paced = session->options.bandwidth / 8 * BATCH_MS / 1000 + 1;
+    const uint64_t batch = session->options.bandwidth > 0 ? HF_MIN(paced, BATCH_SIZE) : BATCH_SIZE;
+
+    return session->link.publish_end >= session->link.written + batch;
 }
 
 bool hf_mqtt_session_can_publish(struct hf_mqtt_session *session, struct hf_message_id message_id,
@@ -60,8 +75,8 @@ bool hf_mqtt_session_can_publish(struct hf_mqtt_session *session, struct hf_mess
 {
     struct hf_mqtt_link *link = &session->link;
 
-    if (link->state != HF_MQTT_UP || link->refused ||
-        link->out.size - link->out_taken >= BATCH_SIZE)
+    if (link->state != HF_MQTT_UP || link->refused || link->opening.stepping ||
+        has_full_batch(session))
         return false;
     if (qos == 0)
         return true;
@@ -73,9 +88,12 @@ bool hf_mqtt_session_can_publish(struct hf_mqtt_session *session, struct hf_mess
 }
 
 /* Fits the message to the server's limits, or says why it cannot be. */
-static bool fit(const struct hf_mqtt_limits *limits, const struct hf_message *message, uint8_t qos,
-                struct hf_mqtt_publish *publish, struct hf_error *why)
+static bool fit(const struct hf_mqtt_session *session, const struct hf_message *message,
+                uint8_t qos, struct hf_mqtt_publish *publish, struct hf_error *why)
 {
+    const struct hf_mqtt_limits *limits = &session->link.limits;
+    const bool own_limit = limits->max_packet_size == session->options.max_packet_size;
+
     *publish = (struct hf_mqtt_publish){.message = *message};
     publish->message.qos = HF_MIN(qos, limits->max_qos);
     publish->message.retain &= limits->retain;
@@ -85,9 +103,9 @@ static bool fit(const struct hf_mqtt_limits *limits, const struct hf_message *me
     if (fault != NULL)
         hf_error_set(why, "the topic cannot be published to: %s", fault);
     else if (size > limits->max_packet_size)
-        hf_error_set(why,
-                     "packet too large: it has %" PRIu64 " bytes, and the server takes %" PRIu32,
-                     size, limits->max_packet_size);
+        hf_error_set(why, "packet too large: it has %" PRIu64 " bytes, and %s %" PRIu32, size,
+                     own_limit ? "bridge_max_packet_size is" : "the server takes",
+                     limits->max_packet_size);
     return fault == NULL && size <= limits->max_packet_size;
 }
 
@@ -154,9 +172,12 @@ void hf_mqtt_session_publish(struct hf_mqtt_session *session, uint64_t token,
     struct hf_mqtt_link *link = &session->link;
     struct hf_mqtt_publish publish;
 
-    if (!fit(&link->limits, message, qos, &publish, &link->refusal)) {
-        if (qos > 0)
-            refuse(link, token, HF_VERDICT_NEVER);
+    if (!fit(session, message, qos, &publish, &link->refusal)) {
+        refuse(link, token, HF_VERDICT_NEVER);
+        link->refused_relay = qos == 0;
+        if (qos == 0)
+            hf_error_set(&link->refusal, "a QoS 0 message on %.*s was not sent: %s",
+                         HF_MQTT_TOPIC_ARG(message->topic), link->refusal.text);
         return;
     }
     /* Only a message that shares its message_id with another can have been let in without room. */
@@ -175,6 +196,7 @@ void hf_mqtt_session_publish(struct hf_mqtt_session *session, uint64_t token,
     } else {
         hf_mqtt_put_pubrel(&link->out, publish.id);
     }
+    link->publish_end = hf_mqtt_output_end(link);
     if (qos == 0)
         return;
 
@@ -182,8 +204,11 @@ void hf_mqtt_session_publish(struct hf_mqtt_session *session, uint64_t token,
     if (publish.message.qos == 0)
         add_mark(&link->unproven, link, token);
     if (hf_message_size(message) >= BULKY_SIZE) {
+        if (!link->bulky)
+            link->bulky_since_ms = session->now_ms;
         link->bulky = true;
         link->bulky_token = token;
+        link->bulky_size = hf_message_size(message);
     }
 }
 
@@ -194,7 +219,7 @@ uint16_t hf_mqtt_publish_own(struct hf_mqtt_session *session, const struct hf_me
     struct hf_mqtt_publish publish;
     struct hf_error why;
 
-    if (!fit(&link->limits, message, qos, &publish, &why))
+    if (!fit(session, message, qos, &publish, &why))
         return 0;
     if (publish.message.qos == 1)
         publish.id = take_qos1_id(session, 0);
@@ -224,7 +249,7 @@ void hf_mqtt_publish_answered(struct hf_mqtt_session *session, unsigned type,
     uint64_t token = 0;
 
     if (type == HF_MQTT_PUBACK && link->birth_id != 0 && reply->id == link->birth_id)
-        link->birth_refused = hf_mqtt_verdict(reply->code) != HF_VERDICT_OK;
+        hf_mqtt_opening_answered(session, type, reply);
     if (type == HF_MQTT_PUBACK ? !free_qos1_id(session, reply->id, &token)
                                : !answer_qos2(session, type, reply, &token))
         return;
@@ -277,6 +302,11 @@ void hf_mqtt_publish_report_refusal(struct hf_mqtt_session *session)
     if (!link->refused)
         return;
     link->refused = false;
+    if (link->refused_relay) {
+        link->refused_relay = false;
+        hf_mqtt_warn(session, &link->refusal);
+        return;
+    }
     hf_mqtt_qos2_forget(&session->qos2, link->refused_token);
     give_verdict(session, link->refused_token, link->refused_verdict, link->refusal.text);
 }

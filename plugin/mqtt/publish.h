@@ -1,14 +1,8 @@
-/* The half of a session that follows publishes to their verdicts. For session.c alone. */
+/* The part of a session that follows publishes to their verdicts. */
 #ifndef HOLDFAST_MQTT_PUBLISH_H
 #define HOLDFAST_MQTT_PUBLISH_H
 
 #include "session.h"
-
-/* The offset after all that has been put in the output. */
-static inline uint64_t hf_mqtt_output_end(const struct hf_mqtt_link *link)
-{
-    return link->written + (link->out.size - link->out_taken);
-}
 
 /* Publishes a message of the client's own, at QoS 0 or 1, if there is one and it can be sent.
  * Returns its packet id, or 0. */

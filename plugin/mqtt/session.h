@@ -1,15 +1,19 @@
 /* The MQTT protocol with no I/O and no clock: bytes and times go in, bytes and events come out. It
- * raises `up` and `verdict`; its owner watches link.state, and reports the end.
+ * raises every event but `down`; its owner watches link.state, and reports the end.
  *
  * An offset counts a link's output bytes from its CONNECT on. */
 #ifndef HOLDFAST_MQTT_SESSION_H
 #define HOLDFAST_MQTT_SESSION_H
 
 #include "alias.h"
+#include "inbound.h"
+#include "keepalive.h"
+#include "opening.h"
 #include "qos2.h"
 
-/* QoS 1 takes the packet ids after those of QoS 2. */
+/* QoS 1 takes the packet ids after those of QoS 2, and subscriptions take the rest. */
 #define HF_MQTT_QOS1_IDS 8192U
+#define HF_MQTT_MAX_SUBSCRIPTIONS (UINT16_MAX - HF_MQTT_QOS2_IDS - HF_MQTT_QOS1_IDS)
 
 enum hf_mqtt_state {
     HF_MQTT_CLOSED,
@@ -26,17 +30,16 @@ struct hf_mqtt_link {
     struct hf_error cause;
     struct hf_mqtt_limits limits;
 
-    struct hf_buffer in; /* The start of a packet. */
-    size_t skipping;     /* Bytes still to come of a packet that is of no use. */
+    struct hf_buffer in; /* What has been read and not yet taken. */
     struct hf_buffer out;
-    size_t out_taken; /* How much of out is written. */
-    uint64_t written; /* The offset of the first byte not written, */
-    uint64_t left;    /* and of the first that has not left this machine. */
+    size_t out_taken;     /* How much of out is written. */
+    uint64_t written;     /* The offset of the first byte not written, */
+    uint64_t left;        /* of the first that has not left this machine, */
+    uint64_t publish_end; /* and of the first after the last publish. */
 
-    int64_t heard_ms;
-    int64_t wrote_ms;
-    int64_t waiting_ms; /* The last sign that the answer to CONNECT or PINGREQ may yet come. */
-    uint64_t ping_end;  /* The offset after the unanswered PINGREQ, or 0. */
+    struct hf_mqtt_keepalive keepalive;
+    struct hf_mqtt_opening opening;
+    struct hf_mqtt_inbound inbound;
     unsigned pings_while_clearing; /* Answered, while the PUBRELs that clear ids were not. */
 
     struct hf_mqtt_aliases aliases;
@@ -44,12 +47,14 @@ struct hf_mqtt_link {
     unsigned qos1_count;
     unsigned qos1_next;
     uint16_t birth_id;         /* While the birth message is unanswered. */
-    bool birth_refused;        /* And nothing has been answered since. */
     struct hf_buffer leaving;  /* Marks of the publishes that have not left. */
     struct hf_buffer unproven; /* Marks of those that only a PINGRESP can vouch for. */
     bool bulky;                /* A large publish is unanswered: */
     uint64_t bulky_token;
-    bool refused; /* One that cannot be sent awaits its verdict: */
+    size_t bulky_size;
+    int64_t bulky_since_ms; /* The last answer to any publish, or when the first large one began. */
+    bool refused;           /* One that cannot be sent awaits its verdict: */
+    bool refused_relay;     /* It has QoS 0, and so gets a warning instead. */
     uint64_t refused_token;
     enum hf_verdict refused_verdict;
     struct hf_error refusal;
@@ -59,13 +64,20 @@ struct hf_mqtt_session {
     struct hf_mqtt_options options;
     struct hf_mqtt_options offer; /* What this attempt asks for. */
     struct hf_mqtt_events events;
+    int64_t now_ms; /* As last told. */
     char *assigned_clientid;
+    bool moved; /* Set by the owner: this attempt is not at the address of the last link. */
     /* What the server has shown that it cannot take, though its CONNACK allowed it. */
     bool shuns_retain;
     bool shuns_qos2;
     bool shuns_aliases;
-    bool skips_birth;         /* On the next link. */
-    unsigned bulky_doublings; /* Of the wait for a PINGRESP behind a large publish. */
+    unsigned will_strikes;     /* Signs in a row that it lets no CONNECT with a will in. */
+    unsigned strikes_at_stake; /* What it adds to those if this attempt, without one, succeeds. */
+    unsigned bulky_doublings;  /* Of the wait for a PINGRESP behind a large publish. */
+    uint16_t long_keepalive_s; /* If not 0, what a large publish needs the server to allow. */
+    bool careful;              /* The next link makes its requests one at a time. */
+    struct hf_mqtt_request *requests;       /* The birth message, then each subscription. */
+    uint8_t unreleased[UINT16_MAX / 8 + 1]; /* A bit for each QoS 2 id that has come down. */
     struct hf_mqtt_qos2 qos2;
     uint64_t qos1_tokens[HF_MQTT_QOS1_IDS];
     struct hf_mqtt_link link;
@@ -76,13 +88,28 @@ static inline bool hf_mqtt_session_is_live(const struct hf_mqtt_session *session
     return session->link.state == HF_MQTT_CONNECTING || session->link.state == HF_MQTT_UP;
 }
 
-/* session must be all zeroes. */
-void hf_mqtt_session_init(struct hf_mqtt_session *session, const struct hf_mqtt_options *options,
+#define hf_mqtt_fail(link, whom, ...) \
+    ((link)->blame = (whom), (link)->state = hf_fail(&(link)->cause, HF_MQTT_FAILED, __VA_ARGS__))
+
+/* For "%.*s": as much of a topic as leaves room for the rest of a sentence. */
+#define HF_MQTT_TOPIC_ARG(topic) (int)HF_MIN((topic).size, 160), (const char *)(topic).data
+
+/* The offset after all that has been put in the output. */
+static inline uint64_t hf_mqtt_output_end(const struct hf_mqtt_link *link)
+{
+    return link->written + (link->out.size - link->out_taken);
+}
+
+static inline void hf_mqtt_warn(const struct hf_mqtt_session *session, const struct hf_error *what)
+{
+    if (session->events.warn != NULL)
+        session->events.warn(session->events.context, what->text);
+}
+
+/* session must be all zeroes. False when out of memory. */
+bool hf_mqtt_session_init(struct hf_mqtt_session *session, const struct hf_mqtt_options *options,
                           const struct hf_mqtt_events *events);
 void hf_mqtt_session_fini(struct hf_mqtt_session *session);
-
-/* How long each stage of an attempt may take. */
-int64_t hf_mqtt_session_patience_ms(const struct hf_mqtt_session *session);
 
 /* Begins a link with a CONNECT. It asks for less only straight after HF_MQTT_REDIAL. */
 void hf_mqtt_session_open(struct hf_mqtt_session *session, int64_t now_ms);
@@ -90,10 +117,13 @@ void hf_mqtt_session_open(struct hf_mqtt_session *session, int64_t now_ms);
 void hf_mqtt_session_goodbye(struct hf_mqtt_session *session);
 void hf_mqtt_session_close(struct hf_mqtt_session *session);
 
+/* Takes only so many messages between two ticks. While hf_mqtt_inbound_is_sated(), read no more;
+ * after the tick, call it with no bytes for the rest. */
 void hf_mqtt_session_receive(struct hf_mqtt_session *session, struct hf_bytes bytes,
                              int64_t now_ms);
 /* The stream has ended, at the server's wish or not. */
-void hf_mqtt_session_lost(struct hf_mqtt_session *session, bool by_server, const char *cause);
+void hf_mqtt_session_lost(struct hf_mqtt_session *session, bool by_server, const char *cause,
+                          int64_t now_ms);
 
 struct hf_bytes hf_mqtt_session_output(const struct hf_mqtt_session *session);
 void hf_mqtt_session_wrote(struct hf_mqtt_session *session, size_t size, int64_t now_ms);

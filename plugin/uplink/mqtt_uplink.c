@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "holdfast/mqtt.h"
+#include "mqtt_options.h"
 
 struct mqtt_uplink {
     struct hf_uplink base;
@@ -10,10 +10,15 @@ struct mqtt_uplink {
     const struct hf_log *log;
     struct hf_uplink_events events;
     struct hf_mqtt *client;
+    struct hf_mqtt_subscriptions subscriptions;
     struct hf_mqtt_limits limits;
+    int64_t now_ms;
+    struct hf_log_ration warnings;
+    struct hf_log_ration refusals;
     /* Each change that the server forces on messages is logged once. */
     bool told_of_qos;
     bool told_of_retain;
+    bool told_of_echo;
 };
 
 static struct mqtt_uplink *self_of(struct hf_uplink *uplink)
@@ -31,6 +36,13 @@ static void on_up(void *context, const struct hf_mqtt_limits *limits)
     };
 
     self->limits = *limits;
+    if (limits->may_echo && self->subscriptions.two_way && !self->told_of_echo) {
+        self->told_of_echo = true;
+        hf_log(self->log, HF_LOG_WARNING,
+               "connection %s: under %s without try_private, a message comes back if its topic "
+               "goes both ways",
+               self->config->name, info.protocol);
+    }
     self->events.up(self->events.context, &info);
 }
 
@@ -48,6 +60,32 @@ static void on_verdict(void *context, uint64_t token, enum hf_verdict verdict, c
     self->events.verdict(self->events.context, token, verdict, reason);
 }
 
+static bool on_inbound(void *context, const struct hf_message *message)
+{
+    const struct mqtt_uplink *self = context;
+
+    return self->events.inbound(self->events.context, message);
+}
+
+static void on_subscribed(void *context, const struct hf_mqtt_subscription *subscription,
+                          const char *refusal)
+{
+    struct mqtt_uplink *self = context;
+
+    if (refusal != NULL)
+        hf_log_rationed(self->log, &self->refusals, self->now_ms, HF_LOG_ERROR,
+                        "connection %s: nothing comes down on %.160s: %s", self->config->name,
+                        subscription->pattern, refusal);
+}
+
+static void on_warning(void *context, const char *text)
+{
+    struct mqtt_uplink *self = context;
+
+    hf_log_rationed(self->log, &self->warnings, self->now_ms, HF_LOG_WARNING, "connection %s: %s",
+                    self->config->name, text);
+}
+
 static void uplink_connect(struct hf_uplink *uplink, int64_t now_ms)
 {
     (void)now_ms;
@@ -59,6 +97,11 @@ static void uplink_hang_up(struct hf_uplink *uplink)
     hf_mqtt_hang_up(self_of(uplink)->client);
 }
 
+static void uplink_leave(struct hf_uplink *uplink)
+{
+    hf_mqtt_leave(self_of(uplink)->client);
+}
+
 static int64_t uplink_prepare(struct hf_uplink *uplink, struct pollfd *fd)
 {
     return hf_mqtt_prepare(self_of(uplink)->client, fd);
@@ -66,8 +109,11 @@ static int64_t uplink_prepare(struct hf_uplink *uplink, struct pollfd *fd)
 
 static void uplink_step(struct hf_uplink *uplink, short revents, int64_t now_ms)
 {
+    struct mqtt_uplink *self = self_of(uplink);
+
     (void)revents;
-    hf_mqtt_step(self_of(uplink)->client, now_ms);
+    self->now_ms = now_ms;
+    hf_mqtt_step(self->client, now_ms);
 }
 
 static bool uplink_can_send(struct hf_uplink *uplink, const struct hf_record *record)
@@ -85,7 +131,8 @@ static void tell_of_changes(struct mqtt_uplink *self, const struct hf_record *re
                    ? "a message may arrive twice"
                    : "a message counts as delivered once the server answers a ping sent after it");
     }
-    if (record->message.retain && !self->limits.retain && !self->told_of_retain) {
+    if (record->message.retain && self->config->outgoing_retain && !self->limits.retain &&
+        !self->told_of_retain) {
         self->told_of_retain = true;
         hf_log(self->log, HF_LOG_WARNING,
                "connection %s: the server retains nothing, so messages go without that flag",
@@ -112,12 +159,14 @@ static void uplink_forget(struct hf_uplink *uplink, uint64_t token)
 static void uplink_destroy(struct hf_uplink *uplink)
 {
     hf_mqtt_free(self_of(uplink)->client);
+    hf_mqtt_subscriptions_free(&self_of(uplink)->subscriptions);
     free(uplink);
 }
 
 static const struct hf_uplink_ops ops = {
     .connect = uplink_connect,
     .hang_up = uplink_hang_up,
+    .leave = uplink_leave,
     .prepare = uplink_prepare,
     .step = uplink_step,
     .can_send = uplink_can_send,
@@ -127,16 +176,6 @@ static const struct hf_uplink_ops ops = {
     .destroy = uplink_destroy,
 };
 
-static struct hf_message notification(const struct hf_connection_config *config, const char *state)
-{
-    if (!config->notifications)
-        return (struct hf_message){0};
-    return (struct hf_message){.topic = hf_bytes_of(config->notification_topic),
-                               .payload = hf_bytes_of(state),
-                               .qos = 1,
-                               .retain = true};
-}
-
 enum hf_status hf_mqtt_uplink_new(const struct hf_connection_config *config,
                                   const struct hf_uplink_events *events, const struct hf_log *log,
                                   struct hf_uplink **out, struct hf_error *err)
@@ -145,24 +184,25 @@ enum hf_status hf_mqtt_uplink_new(const struct hf_connection_config *config,
 
     if (self == NULL)
         return hf_fail_memory(err);
-    *self = (struct mqtt_uplink){.base = {.ops = &ops}, .config = config, .log = log, .events = *events};
+    *self = (struct mqtt_uplink){
+        .base = {.ops = &ops}, .config = config, .log = log, .events = *events};
 
-    const struct hf_mqtt_events client_events = {on_up, on_down, on_verdict, self};
-    const struct hf_mqtt_options options = {
-        .protocol = config->protocol,
-        .clientid = config->clientid,
-        .username = config->username,
-        .password = config->password,
-        .keepalive_s = config->keepalive_s,
-        .clean_session = config->cleansession,
-        .tls = config->tls,
-        .birth = notification(config, "1"),
-        .will = notification(config, "0"),
+    const struct hf_mqtt_events client_events = {
+        .up = on_up,
+        .down = on_down,
+        .verdict = on_verdict,
+        .inbound = on_inbound,
+        .subscribed = on_subscribed,
+        .warn = on_warning,
+        .context = self,
     };
-    const enum hf_status status = hf_mqtt_new(&options, &client_events, &self->client, err);
+    struct hf_mqtt_options options;
+    enum hf_status status = hf_mqtt_options_of(config, &self->subscriptions, &options, err);
+    if (status == HF_OK)
+        status = hf_mqtt_new(&options, &client_events, &self->client, err);
     if (status == HF_OK)
         *out = &self->base;
     else
-        free(self);
+        uplink_destroy(&self->base);
     return status;
 }

@@ -13,16 +13,34 @@ static void on_up(void *context, const struct hf_mqtt_limits *limits)
     outcomes->ups++;
 }
 
+static void on_subscribed(void *context, const struct hf_mqtt_subscription *subscription,
+                          const char *refusal)
+{
+    struct hf_dialogue *dialogue = context;
+
+    hf_error_set(&dialogue->subscribed, "%s: %s", subscription->pattern,
+                 refusal != NULL ? refusal : "granted");
+}
+
 struct hf_dialogue *hf_dialogue_new(struct hf_mqtt_options options)
 {
     struct hf_dialogue *dialogue = hf_must_alloc(sizeof *dialogue);
-    const struct hf_mqtt_events events = {on_up, hf_outcomes_down, hf_outcomes_verdict, dialogue};
+    const struct hf_mqtt_events events = {
+        .up = on_up,
+        .down = hf_outcomes_down,
+        .verdict = hf_outcomes_verdict,
+        .inbound = hf_outcomes_inbound,
+        .subscribed = on_subscribed,
+        .warn = hf_outcomes_warn,
+        .context = dialogue,
+    };
 
     if (options.clientid == NULL)
         options.clientid = "c";
     if (options.keepalive_s == 0)
         options.keepalive_s = 10;
-    hf_mqtt_session_init(&dialogue->session, &options, &events);
+    if (!hf_mqtt_session_init(&dialogue->session, &options, &events))
+        hf_die("out of memory");
     hf_mqtt_session_open(&dialogue->session, 0);
     return dialogue;
 }

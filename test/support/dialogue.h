@@ -10,6 +10,7 @@ struct hf_dialogue {
     struct hf_outcomes outcomes;
     struct hf_mqtt_session session;
     int64_t now_ms;
+    struct hf_error subscribed; /* The last answer, as "PATTERN: granted" or "PATTERN: REFUSAL". */
 };
 
 /* With its CONNECT in the output. By default the client id is "c", and the keepalive 10 s. */

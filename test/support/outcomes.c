@@ -24,3 +24,24 @@ void hf_outcomes_verdict(void *context, uint64_t token, enum hf_verdict verdict,
     if (reason[0] != '\0')
         hf_error_set(&outcomes->reason, "%s", reason);
 }
+
+bool hf_outcomes_inbound(void *context, const struct hf_message *message)
+{
+    struct hf_outcomes *outcomes = context;
+    struct hf_error *text = &outcomes->inbound;
+
+    outcomes->inbounds++;
+    hf_error_set(text, "%.*s %.*s q%u r%d ", HF_BYTES_ARG(message->topic),
+                 HF_BYTES_ARG(message->payload), message->qos, message->retain);
+    for (size_t i = 0; i < message->properties.size; i++)
+        hf_error_set(text, "%s%02x", text->text, message->properties.data[i]);
+    return !outcomes->refuses_inbound;
+}
+
+void hf_outcomes_warn(void *context, const char *text)
+{
+    struct hf_outcomes *outcomes = context;
+
+    outcomes->warnings++;
+    hf_error_set(&outcomes->warning, "%s", text);
+}

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "holdfast/error.h"
+#include "holdfast/message.h"
 #include "holdfast/verdict.h"
 
 #define HF_OUTCOME_TOKENS 20000
@@ -18,6 +18,11 @@ struct hf_outcomes {
     unsigned verdicts;
     unsigned oks;
     struct hf_error reason; /* Of the last verdict that had one. */
+    bool refuses_inbound;
+    unsigned inbounds;
+    struct hf_error inbound; /* The last, as "TOPIC PAYLOAD qQOS rRETAIN PROPERTIES_IN_HEX". */
+    unsigned warnings;
+    struct hf_error warning; /* The last. */
     bool answered[HF_OUTCOME_TOKENS];
     enum hf_verdict verdict[HF_OUTCOME_TOKENS];
 };
@@ -26,6 +31,8 @@ struct hf_outcomes {
 void hf_outcomes_down(void *context, enum hf_blame blame, const char *cause);
 void hf_outcomes_verdict(void *context, uint64_t token, enum hf_verdict verdict,
                          const char *reason);
+bool hf_outcomes_inbound(void *context, const struct hf_message *message);
+void hf_outcomes_warn(void *context, const char *text);
 
 #define hf_assert_mentions(text, part) \
     ck_assert_msg(strstr(text, part) != NULL, "\"%s\" lacks \"%s\"", text, part)

@@ -27,7 +27,8 @@ static void on_down(void *context, enum hf_blame blame, const char *cause)
 struct hf_sender *hf_sender_try(const char *lines, struct hf_error *err)
 {
     struct hf_sender *sender = hf_must_alloc(sizeof *sender);
-    const struct hf_uplink_events events = {on_up, on_down, hf_outcomes_verdict, sender};
+    const struct hf_uplink_events events = {on_up, on_down, hf_outcomes_verdict,
+                                            hf_outcomes_inbound, sender};
     const char *path = hf_scratch_file(
         "holdfast.conf", "connection c\nremote_clientid sender\ntopic data/# out 1\n%s\n", lines);
 

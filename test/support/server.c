@@ -149,6 +149,29 @@ static void on_publish(struct hf_server *server, unsigned flags, struct hf_scann
     }
 }
 
+/* Takes a SUBSCRIBE or an UNSUBSCRIBE of one pattern. */
+static void on_subscription(struct hf_server *server, bool cancel, struct hf_scanner *body)
+{
+    struct hf_buffer answer = {0};
+    struct hf_server_reply reply = {0};
+
+    hf_buffer_put_bytes(&answer, hf_scan_bytes(body, 2));
+    if (speaks_v5(server)) {
+        hf_scan_bytes(body, hf_scan_varint(body));
+        hf_buffer_put_varint(&answer, 0);
+    }
+    const struct hf_bytes pattern = scan_string(body);
+    if (server->script.subscribe != NULL)
+        reply = server->script.subscribe(server->script.context, pattern);
+    if (!cancel || speaks_v5(server))
+        hf_buffer_put_uint(&answer, reply.code != 0 ? reply.code : hf_scan_uint(body, 1) & 3U, 1);
+    if (reply.action == HF_SERVER_ACKNOWLEDGE)
+        send_packet(server, cancel ? CMD_UNSUBACK : CMD_SUBACK, answer.data, answer.size);
+    else if (reply.action != HF_SERVER_WITHHOLD)
+        hang_up(server);
+    hf_buffer_free(&answer);
+}
+
 static void on_packet(struct hf_server *server, unsigned header, struct hf_scanner body)
 {
     switch (header & 0xF0U) {
@@ -160,6 +183,10 @@ static void on_packet(struct hf_server *server, unsigned header, struct hf_scann
         break;
     case CMD_PUBREL:
         send_ack(server, CMD_PUBCOMP, (uint16_t)hf_scan_uint(&body, 2), 0);
+        break;
+    case CMD_SUBSCRIBE:
+    case CMD_UNSUBSCRIBE:
+        on_subscription(server, (header & 0xF0U) == CMD_UNSUBSCRIBE, &body);
         break;
     case CMD_PINGREQ:
         server->tally.pings++;

@@ -38,6 +38,8 @@ struct hf_server_script {
     /* Called on the server's thread for each PUBLISH, and must not call the server. */
     struct hf_server_reply (*reply)(void *context, const struct hf_server_publish *publish);
     void *context;
+    /* As reply, for each SUBSCRIBE and UNSUBSCRIBE. NULL grants all. */
+    struct hf_server_reply (*subscribe)(void *context, struct hf_bytes pattern);
 };
 
 struct hf_server_tally {

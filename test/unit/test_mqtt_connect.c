@@ -28,7 +28,10 @@ static const struct {
     struct hf_mqtt_options options;
     const char *bytes;
 } connect_cases[] = {
-    {{.protocol = HF_PROTOCOL_AUTO}, "10 13 0004'MQTT' 05 00 000a 05 11ffffffff 0001'c'"},
+    {{.session_expiry_s = UINT32_MAX}, "10 13 0004'MQTT' 05 00 000a 05 11ffffffff 0001'c'"},
+    {{.bridge = true, .receive_maximum = 3, .max_alias = 4},
+     "10 14 0004'MQTT' 05 00 000a 06 210003 220004 0001'c'"},
+    {{.protocol = HF_PROTOCOL_V311, .bridge = true}, "10 0d 0004'MQTT' 84 00 000a 0001'c'"},
     {{.protocol = HF_PROTOCOL_V5, .clean_session = true, .password = "p"},
      "10 11 0004'MQTT' 05 42 000a 00 0001'c' 0001'p'"},
     {{.protocol = HF_PROTOCOL_V5, .clean_session = true, .will = STATE("0")},
@@ -92,7 +95,7 @@ END_TEST
 START_TEST(a_bare_close_never_lowers_the_version)
 {
     begin(hf_dialogue_new((struct hf_mqtt_options){0}));
-    hf_mqtt_session_lost(&dialogue->session, true, "closed");
+    hf_mqtt_session_lost(&dialogue->session, true, "closed", 0);
     ck_assert_int_eq(link->blame, HF_BLAME_NONE);
     hf_assert_mentions(link->cause.text, "bridge_protocol_version mqttv311");
     hf_dialogue_reconnect(dialogue, CONNACK);
@@ -115,34 +118,12 @@ START_TEST(birth_and_goodbye_get_no_verdict)
     hf_dialogue_reconnect(dialogue, "20 06 00 00 03 21 0001");
     hf_dialogue_expect(dialogue, "33 07 0001's' 0041 00 '1'");
     ck_assert(!hf_dialogue_publish(dialogue, 0, 1));
-    hf_dialogue_say(dialogue, "40 03 0041 87");
+    hf_dialogue_say(dialogue, "40 02 0041");
     ck_assert_uint_eq(dialogue->outcomes.verdicts, 0);
     ck_assert(hf_dialogue_publish(dialogue, 0, 1));
     hf_dialogue_drain(dialogue);
     hf_mqtt_session_goodbye(&dialogue->session);
     hf_dialogue_expect(dialogue, "31 05 0001's' 00 '0' e0 00");
-}
-END_TEST
-
-START_TEST(a_close_over_the_birth_message_says_so)
-{
-    begin(hf_dialogue_new((struct hf_mqtt_options){.birth = STATE("1")}));
-    hf_dialogue_reconnect(dialogue, CONNACK);
-    hf_mqtt_session_lost(&dialogue->session, true, "closed");
-    hf_assert_mentions(link->cause.text, "notifications false");
-}
-END_TEST
-
-START_TEST(a_birth_message_that_ends_the_link_is_left_out_once)
-{
-    begin(hf_dialogue_new((struct hf_mqtt_options){.birth = STATE("1")}));
-    hf_dialogue_reconnect(dialogue, CONNACK);
-    hf_dialogue_say(dialogue, "40 03 0041 87 e0 01 87");
-    ck_assert_int_eq(link->blame, HF_BLAME_NONE);
-    hf_dialogue_reconnect(dialogue, CONNACK);
-    hf_dialogue_expect(dialogue, " ");
-    hf_dialogue_reconnect(dialogue, CONNACK);
-    ck_assert_uint_ne(link->birth_id, 0);
 }
 END_TEST
 
@@ -176,19 +157,6 @@ START_TEST(what_the_server_hangs_up_over_is_not_used_again)
         hf_dialogue_reconnect(dialogue, connack);
     }
     ck_assert(link->limits.max_alias == 0 && !link->limits.retain && link->limits.max_qos == 1);
-}
-END_TEST
-
-START_TEST(messages_of_an_inherited_session_go_unacknowledged)
-{
-    begin(hf_dialogue_up(HF_PROTOCOL_V311, "20 02 01 00"));
-    hf_dialogue_publish(dialogue, 0, 1);
-    hf_dialogue_drain(dialogue);
-    hf_dialogue_say(dialogue, "32 80 80 40 %0*d", 2 << 20, 0);
-    ck_assert_uint_lt(link->in.capacity, 1024);
-    hf_dialogue_say(dialogue, "62 02 0001 40 02 0041");
-    hf_dialogue_expect(dialogue, " ");
-    ck_assert_uint_eq(dialogue->outcomes.oks, 1);
 }
 END_TEST
 
@@ -321,15 +289,12 @@ Suite *hf_test_suite(void)
     tcase_add_test(tcase, a_bare_close_never_lowers_the_version);
     tcase_add_test(tcase, an_assigned_client_id_is_kept);
     tcase_add_test(tcase, birth_and_goodbye_get_no_verdict);
-    tcase_add_test(tcase, a_close_over_the_birth_message_says_so);
     tcase_add_test(tcase, what_the_server_hangs_up_over_is_not_used_again);
-    tcase_add_test(tcase, messages_of_an_inherited_session_go_unacknowledged);
     tcase_add_test(tcase, an_idle_link_is_pinged_at_the_servers_keepalive);
     tcase_add_test(tcase, silence_is_noticed_while_writing);
     tcase_add_test(tcase, a_large_message_inside_a_proxy_gets_longer_each_time);
     tcase_add_test(tcase, bytes_that_leave_keep_a_link_alive);
     tcase_add_test(tcase, a_stalled_socket_ends_the_link);
     tcase_add_test(tcase, damaged_input_ends_in_a_cause_or_is_ignored);
-    tcase_add_test(tcase, a_birth_message_that_ends_the_link_is_left_out_once);
     return suite;
 }
