@@ -65,18 +65,26 @@ static bool read_base64(struct draft *draft, json_t *value, struct hf_error *err
     return ok;
 }
 
+/* Tools that go by way of a table write 1 as 1.0. */
+static bool read_level(const json_t *value, uint8_t least, uint8_t *level)
+{
+    for (*level = least; *level <= 2; ++*level) {
+        if (json_is_number(value) && json_number_value(value) == *level)
+            return true;
+    }
+    return false;
+}
+
 static bool read_qos(struct draft *draft, json_t *value, struct hf_error *err)
 {
     (void)err;
-    draft->record.message.qos = (uint8_t)json_integer_value(value);
-    return json_is_integer(value) && (uint64_t)json_integer_value(value) <= 2;
+    return read_level(value, 0, &draft->record.message.qos);
 }
 
 static bool read_send_qos(struct draft *draft, json_t *value, struct hf_error *err)
 {
     (void)err;
-    draft->record.send_qos = (uint8_t)json_integer_value(value);
-    return json_integer_value(value) == 1 || json_integer_value(value) == 2;
+    return read_level(value, 1, &draft->record.send_qos);
 }
 
 static bool read_retain(struct draft *draft, json_t *value, struct hf_error *err)
@@ -151,7 +159,7 @@ static enum hf_status read_field(struct draft *draft, const char *key, json_t *v
         if (strcmp(field->key, key) != 0)
             continue;
         err->text[0] = '\0';
-        if (field->read(draft, value, err))
+        if (json_is_null(value) || field->read(draft, value, err))
             return HF_OK;
         if (err->text[0] == '\0')
             hf_error_set(err, "\"%s\" must be %s", key, field->wanted);
@@ -162,7 +170,9 @@ static enum hf_status read_field(struct draft *draft, const char *key, json_t *v
 
 static enum hf_status read_fields(struct draft *draft, json_t *object, struct hf_error *err)
 {
-    if (json_object_get(object, "topic") == NULL)
+    const json_t *topic = json_object_get(object, "topic");
+
+    if (topic == NULL || json_is_null(topic))
         return hf_fail(err, HF_EINVAL, "it has no \"topic\"; for bare payloads, use --topic");
     for (void *at = json_object_iter(object); at != NULL; at = json_object_iter_next(object, at)) {
         if (read_field(draft, json_object_iter_key(at), json_object_iter_value(at), err) != HF_OK)

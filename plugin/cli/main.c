@@ -1,9 +1,11 @@
 /* The holdfast command. */
 #include <errno.h>
+#include <fcntl.h>
 #include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "check.h"
 #include "handling.h"
@@ -139,7 +141,7 @@ struct line {
 
 static void take_word(struct line *line, const char *word)
 {
-    if (line->name == NULL && strcmp(word, "help") == 0)
+    if (line->name == NULL && hf_bytes_equal(hf_bytes_of(word), hf_bytes_of("help")))
         line->arguments.flags[HF_FLAG_HELP] = "";
     else if (line->name == NULL)
         line->name = word;
@@ -213,8 +215,19 @@ static int run(int argc, char **argv)
     return HF_EXIT_USAGE;
 }
 
+/* A file of the journal must never take the place of a closed stream. Using these fails. */
+static void fill_closed_streams(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
+        if (fcntl(fd, F_GETFD) < 0)
+            open("/dev/null", fd == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+    }
+}
+
 int main(int argc, char **argv)
 {
+    fill_closed_streams();
+
     const int code = run(argc, argv);
 
     if (fflush(stdout) != 0 || ferror(stdout))

@@ -199,8 +199,8 @@ enum hf_status hf_backlog_purge(const struct hf_scene *scene, const json_t *requ
 static enum hf_lane lane_of(const struct hf_scene *scene, const struct hf_target *target,
                             struct hf_bytes topic)
 {
-    (void)scene, (void)target, (void)topic;
-    return HF_LANE_NORMAL;
+    return target->is_running ? scene->lane_of(scene->context, target->index, topic)
+                              : HF_LANE_NORMAL;
 }
 
 static bool can_be_sent(const struct hf_record *record)

@@ -3,6 +3,26 @@
 #include <string.h>
 
 #include "backlog.h"
+#include "target.h"
+
+/* {"connection", "paused"} */
+static enum hf_status set_paused(const struct hf_scene *scene, const json_t *request,
+                                 json_t **result, struct hf_error *err)
+{
+    const bool paused = json_is_true(json_object_get(request, "paused"));
+    struct hf_target target;
+    const enum hf_status status = hf_target_find(scene, request, "connection", false, &target, err);
+
+    if (status != HF_OK)
+        return status;
+    if (!hf_journal_set_note(scene->journal, HF_PAUSE_NOTE, target.name,
+                             hf_bytes_of(paused ? "1" : "")))
+        return hf_fail_memory(err);
+    if (target.is_running)
+        scene->pause(scene->context, target.index, paused);
+    *result = json_true();
+    return HF_OK;
+}
 
 static const struct {
     const char *name;
@@ -10,7 +30,7 @@ static const struct {
 } handlers[] = {
     {"parked", hf_backlog_parked}, {"extent", hf_backlog_extent}, {"append", hf_backlog_append},
     {"read", hf_backlog_read},     {"purge", hf_backlog_purge},   {"requeue", hf_backlog_requeue},
-    {"move", hf_backlog_move},
+    {"move", hf_backlog_move},     {"pause", set_paused},
 };
 
 enum hf_status hf_command_run(const struct hf_scene *scene, const struct hf_meter *meters,

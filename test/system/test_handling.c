@@ -173,12 +173,33 @@ START_TEST(a_move_that_is_killed_loses_and_doubles_nothing)
 }
 END_TEST
 
+START_TEST(a_pause_holds_across_a_restart_until_it_is_resumed)
+{
+    hf_site_start((struct hf_site_plan){0});
+    hf_site_publish(1);
+    hf_assert_all_arrive();
+    stop_if(_i);
+    hf_command("pause", "cloud");
+    start_if(_i);
+    hf_site_publish(20);
+    hf_site_restart();
+    hf_await(strcasestr(hf_site_report().limit, "pause") != NULL);
+    ck_assert_uint_eq(hf_site_report().queued, 20);
+
+    stop_if(_i);
+    hf_command("resume", "cloud");
+    start_if(_i);
+    hf_assert_all_arrive();
+}
+END_TEST
+
 START_TEST(an_unknown_connection_is_an_error_that_lists_the_others)
 {
     const char *const *const lines[] = {
         HF_ARGS("export", "clod", "--csv"), HF_ARGS("import", "clod"),
         HF_ARGS("requeue", "clod"),         HF_ARGS("purge", "clod", "--yes"),
         HF_ARGS("move", "clod", "cloud"),   HF_ARGS("move", "cloud", "clod"),
+        HF_ARGS("pause", "clod"),
     };
 
     hf_site_start((struct hf_site_plan){.link = HF_RELAY_CUT});
@@ -219,6 +240,7 @@ Suite *hf_test_suite(void)
     tcase_add_test(tcase, move_works_on_a_full_journal);
     tcase_add_loop_test(tcase, a_move_that_is_killed_loses_and_doubles_nothing, 0, 2);
     tcase_add_loop_test(tcase, an_unknown_connection_is_an_error_that_lists_the_others, 0, 2);
+    tcase_add_loop_test(tcase, a_pause_holds_across_a_restart_until_it_is_resumed, 0, 2);
     tcase_add_test(tcase, the_command_line_explains_itself);
     return suite;
 }

@@ -1,4 +1,5 @@
 /* export and import. A test with two rows runs with the broker up, and then stopped. */
+#include <errno.h>
 #include <fcntl.h>
 #include <mqtt_protocol.h>
 #include <signal.h>
@@ -119,6 +120,23 @@ START_TEST(a_failed_write_is_an_error)
     char *errors = hf_read_file(options.errors);
     hf_assert_contains(errors, "No space left");
     free(errors);
+}
+END_TEST
+
+START_TEST(closed_streams_are_errors)
+{
+    static const char *const scripts[] = {"exec \"$0\" -d \"$1\" import cloud <&-",
+                                          "exec \"$0\" -d \"$1\" export cloud --csv >&-"};
+    static const char command[] = HF_COMMAND_PATH;
+
+    start(true);
+    for (size_t i = 0; i < HF_COUNT(scripts); i++) {
+        struct hf_run run =
+            hf_run(HF_ARGS("sh", "-c", scripts[i], command, site.gateway->journal_dir));
+        ck_assert_int_eq(run.exit_code, 1);
+        hf_assert_contains(run.errors, strerror(EBADF));
+        hf_run_free(&run);
+    }
 }
 END_TEST
 
@@ -290,6 +308,7 @@ Suite *hf_test_suite(void)
     tcase_add_loop_test(tcase, every_kind_of_message_survives_a_round_trip, 0, 2);
     tcase_add_test(tcase, filters_choose_by_topic_and_time);
     tcase_add_test(tcase, a_failed_write_is_an_error);
+    tcase_add_test(tcase, closed_streams_are_errors);
     tcase_add_loop_test(tcase, bare_payloads_go_in_byte_for_byte_around_bad_lines, 0, 2);
     tcase_add_test(tcase, the_wrong_kind_of_file_is_refused_quickly);
     tcase_add_test(tcase, a_full_journal_says_where_to_resume);

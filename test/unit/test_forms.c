@@ -109,10 +109,21 @@ END_TEST
 
 #define WITH(fields) "{\"topic\":\"a\",\"payload\":\"\"," fields "}"
 
+START_TEST(a_line_that_went_through_a_table_reads_the_same)
+{
+    const char *got =
+        convert(WITH("\"qos\":2.0,\"reason\":null,\"payload_base64\":null"), hf_form_put_json);
+
+    ck_assert_ptr_nonnull(strstr(got, "\"qos\":2,"));
+    ck_assert_ptr_nonnull(strstr(got, "\"priority\":\"normal\""));
+}
+END_TEST
+
 static const struct {
     const char *line;
     const char *want;
 } bad_lines[] = {
+    {"{\"topic\":null,\"payload\":\"\"}", "no \"topic\""},
     {"{\"topic\":\"a\"", "not JSON"},
     {"[]", "no \"topic\""},
     {"{\"topic\":\"a\"}", "needs either"},
@@ -169,6 +180,7 @@ Suite *hf_test_suite(void)
 
     hf_add_table_test(tcase, dates_read_as_people_write_them, dates);
     hf_add_table_test(tcase, a_line_comes_back_as_it_was, whole_lines);
+    tcase_add_test(tcase, a_line_that_went_through_a_table_reads_the_same);
     hf_add_table_test(tcase, a_bad_line_names_its_fault, bad_lines);
     hf_add_table_test(tcase, text_stays_text_in_a_spreadsheet, rows);
     return suite;
