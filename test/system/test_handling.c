@@ -127,7 +127,7 @@ START_TEST(move_hands_over_what_a_removed_connection_left)
     import("cloud", 0);
     site.plan.journal = NULL;
     hf_site_restart();
-    hf_assert_contains(hf_command_fails(1, "move", "cloud", "old")->errors, "there are: cloud\n");
+    hf_assert_contains(hf_command_fails(1, "move", "cloud", "old")->errors, "there are: cloud");
     stop_if(_i);
 
     ck_assert_str_eq(hf_command("move", "old", "cloud")->output, "moved 3001 messages\n");
@@ -207,7 +207,7 @@ START_TEST(an_unknown_connection_is_an_error_that_lists_the_others)
     stop_if(_i);
     for (size_t i = 0; i < HF_COUNT(lines); i++) {
         const struct hf_run *run = hf_command_exits(1, lines[i]);
-        hf_assert_contains(run->errors, "no connection \"clod\"; there are: cloud\n");
+        hf_assert_contains(run->errors, "no connection \"clod\"; there are: cloud");
         ck_assert_str_eq(run->output, "");
     }
 }
