@@ -155,6 +155,23 @@ START_TEST(move_works_on_a_full_journal)
 }
 END_TEST
 
+START_TEST(a_full_disk_can_be_exported_and_purged)
+{
+    struct hf_disk disk;
+
+    if (!hf_disk_make(&disk, HF_DISK_TMPFS, 32 << 20))
+        return;
+    hf_site_start((struct hf_site_plan){
+        .link = HF_RELAY_CUT, .disk = &disk, .journal = "journal_min_free 1MiB"});
+    import("cloud", COUNT);
+    stop_if(_i);
+    hf_disk_fill(&disk);
+    hf_assert_exports_numbers("cloud", COUNT);
+    hf_command("purge", "cloud", "--yes");
+    ck_assert_uint_eq(hf_site_report().dropped, COUNT);
+}
+END_TEST
+
 START_TEST(a_move_that_is_killed_loses_and_doubles_nothing)
 {
     start_with_old("");
@@ -238,6 +255,7 @@ Suite *hf_test_suite(void)
     tcase_add_test(tcase, requeue_leaves_alone_what_is_parked_again);
     tcase_add_loop_test(tcase, move_hands_over_what_a_removed_connection_left, 0, 2);
     tcase_add_test(tcase, move_works_on_a_full_journal);
+    tcase_add_loop_test(tcase, a_full_disk_can_be_exported_and_purged, 0, 2);
     tcase_add_loop_test(tcase, a_move_that_is_killed_loses_and_doubles_nothing, 0, 2);
     tcase_add_loop_test(tcase, an_unknown_connection_is_an_error_that_lists_the_others, 0, 2);
     tcase_add_loop_test(tcase, a_pause_holds_across_a_restart_until_it_is_resumed, 0, 2);
