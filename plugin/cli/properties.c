@@ -1,14 +1,15 @@
 #include "properties.h"
 
-#include <mqtt_protocol.h>
 #include <string.h>
 
+#include "holdfast/properties.h"
 #include "text.h"
 
 #define LONGEST_VALUE 65535
 
 enum kind {
     FLAG,
+    SECONDS,
     TEXT,
     DATA,
     BASE64,
@@ -17,15 +18,16 @@ enum kind {
 
 static const struct property {
     const char *key;
-    uint8_t id;
+    enum hf_property_id id;
     enum kind kind;
 } properties[] = {
-    {"payload_format_indicator", MQTT_PROP_PAYLOAD_FORMAT_INDICATOR, FLAG},
-    {"content_type", MQTT_PROP_CONTENT_TYPE, TEXT},
-    {"response_topic", MQTT_PROP_RESPONSE_TOPIC, TEXT},
-    {"correlation_data", MQTT_PROP_CORRELATION_DATA, DATA},
-    {"correlation_data_base64", MQTT_PROP_CORRELATION_DATA, BASE64}, /* Follows its twin. */
-    {"user_properties", MQTT_PROP_USER_PROPERTY, PAIRS},
+    {"payload_format_indicator", HF_PROPERTY_PAYLOAD_FORMAT, FLAG},
+    {"message_expiry_interval", HF_PROPERTY_EXPIRY, SECONDS},
+    {"content_type", HF_PROPERTY_CONTENT_TYPE, TEXT},
+    {"response_topic", HF_PROPERTY_RESPONSE_TOPIC, TEXT},
+    {"correlation_data", HF_PROPERTY_CORRELATION_DATA, DATA},
+    {"correlation_data_base64", HF_PROPERTY_CORRELATION_DATA, BASE64}, /* Follows its twin. */
+    {"user_properties", HF_PROPERTY_USER, PAIRS},
 };
 
 /* By key, or if that is NULL by id. */
@@ -38,11 +40,6 @@ static const struct property *find(const char *key, uint64_t id)
     return NULL;
 }
 
-static struct hf_bytes scan_value(struct hf_scanner *wire)
-{
-    return hf_scan_bytes(wire, hf_scan_uint(wire, 2));
-}
-
 static json_t *base64_of(struct hf_bytes bytes)
 {
     struct hf_buffer text = {0};
@@ -53,88 +50,95 @@ static json_t *base64_of(struct hf_bytes bytes)
     return string;
 }
 
-static bool scan_property(struct hf_scanner *wire, json_t *object)
+static bool add_property(json_t *object, const struct hf_property *given)
 {
-    const struct property *property = find(NULL, hf_scan_uint(wire, 1));
+    const struct property *property = find(NULL, given->id);
 
     if (property == NULL)
         return false;
-    if (property->kind == FLAG)
-        return json_object_set_new(object, property->key,
-                                   json_integer((json_int_t)hf_scan_uint(wire, 1))) == 0;
-
-    const struct hf_bytes value = scan_value(wire);
-    if (property->kind == DATA && !hf_is_text(value, ""))
-        return json_object_set_new(object, property[1].key, base64_of(value)) == 0;
+    if (property->kind == FLAG || property->kind == SECONDS)
+        return json_object_set_new(object, property->key, json_integer(given->number)) == 0;
+    if (property->kind == DATA && !hf_is_text(given->value, ""))
+        return json_object_set_new(object, property[1].key, base64_of(given->value)) == 0;
     if (property->kind != PAIRS)
-        return json_object_set_new(object, property->key, hf_json_of(value)) == 0;
+        return json_object_set_new(object, property->key, hf_json_of(given->value)) == 0;
 
     if (json_object_get(object, property->key) == NULL)
         json_object_set_new(object, property->key, json_array());
     return json_array_append_new(
                json_object_get(object, property->key),
-               json_pack("[oo]", hf_json_of(value), hf_json_of(scan_value(wire)))) == 0;
+               json_pack("[oo]", hf_json_of(given->name), hf_json_of(given->value))) == 0;
 }
 
 enum hf_status hf_properties_to_json(struct hf_buffer *out, struct hf_bytes wire,
                                      struct hf_error *err)
 {
     struct hf_scanner scanner = {.rest = wire};
+    struct hf_property property;
     json_t *object = json_object();
+    bool ok = true;
 
-    while (scanner.rest.size > 0 && !scanner.failed) {
-        if (!scan_property(&scanner, object))
-            scanner.failed = true;
-    }
+    while (ok && hf_property_next(&scanner, &property))
+        ok = add_property(object, &property);
     hf_json_put(out, object);
-    return scanner.failed ? hf_fail(err, HF_EFORMAT, "cannot read a message's properties") : HF_OK;
+    if (!ok || scanner.failed)
+        return hf_fail(err, HF_EFORMAT, "cannot read a message's properties");
+    return HF_OK;
 }
 
-static bool put_value(struct hf_buffer *out, const json_t *string, enum kind kind)
+static bool take_text(const json_t *string, struct hf_bytes *text)
 {
-    struct hf_bytes value = hf_json_bytes(string);
-    struct hf_buffer decoded = {0};
-    bool ok = json_is_string(string);
+    *text = hf_json_bytes(string);
+    return json_is_string(string) && text->size <= LONGEST_VALUE && hf_is_text(*text, "");
+}
 
-    if (kind == BASE64) {
-        ok = ok && hf_base64_read(&decoded, value);
-        value = hf_buffer_bytes(&decoded);
-        out->failed |= decoded.failed;
-    } else if (kind != DATA) {
-        ok = ok && hf_is_text(value, "");
+static bool put_pairs(struct hf_buffer *out, const json_t *pairs)
+{
+    for (size_t i = 0; i < json_array_size(pairs); i++) {
+        const json_t *pair = json_array_get(pairs, i);
+        struct hf_property made = {.id = HF_PROPERTY_USER};
+
+        if (json_array_size(pair) != 2 || !take_text(json_array_get(pair, 0), &made.name) ||
+            !take_text(json_array_get(pair, 1), &made.value))
+            return false;
+        hf_property_put(out, &made);
     }
-    hf_buffer_put_uint(out, value.size, 2);
-    hf_buffer_put_bytes(out, value);
-    hf_buffer_free(&decoded);
-    return ok && value.size <= LONGEST_VALUE;
+    return json_is_array(pairs);
 }
 
 static bool put_property(struct hf_buffer *out, const struct property *property,
                          const json_t *value)
 {
-    if (property->kind == PAIRS) {
-        bool ok = json_is_array(value);
-        for (size_t i = 0; i < json_array_size(value) && ok; i++) {
-            const json_t *pair = json_array_get(value, i);
-            hf_buffer_put_uint(out, property->id, 1);
-            ok = json_array_size(pair) == 2 && put_value(out, json_array_get(pair, 0), TEXT) &&
-                 put_value(out, json_array_get(pair, 1), TEXT);
-        }
-        return ok;
+    const uint64_t number = (uint64_t)json_integer_value(value);
+    struct hf_property made = {.id = property->id, .number = (uint32_t)number};
+    struct hf_buffer decoded = {0};
+    bool ok;
+
+    if (property->kind == PAIRS)
+        return put_pairs(out, value);
+    if (property->kind == FLAG || property->kind == SECONDS) {
+        ok = json_is_integer(value) && number <= (property->kind == FLAG ? 1 : UINT32_MAX);
+    } else if (property->kind == BASE64) {
+        ok = json_is_string(value) && hf_base64_read(&decoded, hf_json_bytes(value)) &&
+             decoded.size <= LONGEST_VALUE;
+        made.value = hf_buffer_bytes(&decoded);
+        out->failed |= decoded.failed;
+    } else {
+        ok = take_text(value, &made.value);
     }
-    hf_buffer_put_uint(out, property->id, 1);
-    if (property->kind != FLAG)
-        return put_value(out, value, property->kind);
-    hf_buffer_put_uint(out, (uint64_t)json_integer_value(value), 1);
-    return json_is_integer(value) && (uint64_t)json_integer_value(value) <= 1;
+    if (ok)
+        hf_property_put(out, &made);
+    hf_buffer_free(&decoded);
+    return ok;
 }
 
 enum hf_status hf_properties_from_json(struct hf_buffer *out, json_t *object, struct hf_error *err)
 {
     static const char *const wanted[] = {
         [FLAG] = "0 or 1",
+        [SECONDS] = "a whole number of seconds",
         [TEXT] = "text of up to 65,535 bytes, without control characters",
-        [DATA] = "text of up to 65,535 bytes",
+        [DATA] = "text of up to 65,535 bytes; other data goes in base64",
         [BASE64] = "base64 of up to 65,535 bytes",
         [PAIRS] = "a list of [\"name\",\"value\"] pairs of text, without control characters",
     };

@@ -30,7 +30,7 @@ static enum hf_status fail_unknown(const char *wanted, json_t *names, struct hf_
         separator = ", ";
     }
     if (json_object_size(names) == 0)
-        hf_error_set(err, "%s, nor any other", err->text);
+        hf_error_set(err, "%s, nor any other in the journal; is the broker running?", err->text);
     return HF_EINVAL;
 }
 

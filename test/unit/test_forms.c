@@ -97,7 +97,8 @@ static const char *const whole_lines[] = {
     HEAD "\"payload_base64\":\"AP8=\"" FLAGS "\"reason\":\"too large\"}\n",
     HEAD
     "\"payload_base64\":\"Gw==\"" FLAGS "\"priority\":\"normal\",\"properties\":{"
-    "\"payload_format_indicator\":1,\"content_type\":\"\",\"response_topic\":\"r\","
+    "\"payload_format_indicator\":1,\"message_expiry_interval\":60,\"content_type\":\"\","
+    "\"response_topic\":\"r\","
     "\"correlation_data_base64\":\"AAAA\",\"user_properties\":[[\"k\",\"1\"],[\"k\",\"2\"]]}}\n",
 };
 
