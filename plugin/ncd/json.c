@@ -61,7 +61,7 @@ void hf_json_bytes(struct hf_buffer *out, const char *key, struct hf_bytes bytes
 /* Fills text from its end, and returns where the number starts. */
 static char *format_decimal(char text[HF_JSON_NUMBER_SIZE], uint64_t magnitude, unsigned decimals)
 {
-    char *start = text + HF_JSON_NUMBER_SIZE - 1;
+    char *start = &text[HF_JSON_NUMBER_SIZE - 1];
 
     *start = '\0';
     for (unsigned digits = 0; magnitude > 0 || digits <= decimals; digits++, magnitude /= 10) {

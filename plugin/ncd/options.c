@@ -10,7 +10,7 @@
 
 #include "../config/values.h"
 #include "holdfast/topic.h"
-#include "json.h"
+#include "template.h"
 
 #define PASSWORD_VARIABLE "HOLDFAST_NCD_PASSWORD"
 #define TCP_SCHEME "tcp://"
@@ -183,32 +183,6 @@ static enum hf_status readable(const char **setting, const char *path, struct hf
     if (access(path, R_OK) != 0)
         return hf_fail(err, HF_EIO, "cannot read %s: %s", path, strerror(errno));
     return HF_OK;
-}
-
-bool hf_ncd_expand_topic(struct hf_buffer *out, const char *template,
-                         const struct hf_ncd_message *message)
-{
-    char type[HF_JSON_NUMBER_SIZE];
-    char node[HF_JSON_NUMBER_SIZE];
-    const char *const variables[][2] = {
-        {"${addr}", message->addr},
-        {"${sensor_type}", hf_json_format_count(type, message->sensor_type)},
-        {"${nodeId}", hf_json_format_count(node, message->node_id)},
-    };
-
-    hf_buffer_clear(out);
-    for (const char *found; (found = strstr(template, "${")) != NULL;) {
-        size_t i = 0;
-        while (strncmp(found, variables[i][0], strlen(variables[i][0])) != 0) {
-            if (++i == HF_COUNT(variables))
-                return false;
-        }
-        hf_buffer_put(out, template, (size_t)(found - template));
-        hf_buffer_put_bytes(out, hf_bytes_of(variables[i][1]));
-        template = found + strlen(variables[i][0]);
-    }
-    hf_buffer_printf(out, "%s", template);
-    return true;
 }
 
 static enum hf_status check_topic(struct hf_bytes topic, struct hf_error *err)

@@ -58,9 +58,4 @@ enum hf_status hf_ncd_settings_init(struct hf_ncd_settings *settings, int argc, 
                                     struct hf_error *err);
 void hf_ncd_settings_fini(struct hf_ncd_settings *settings);
 
-/* Replaces out with the topic, and a NUL that its size leaves out. False if the template has a
- * ${variable} that does not exist. */
-bool hf_ncd_expand_topic(struct hf_buffer *out, const char *template,
-                         const struct hf_ncd_message *message);
-
 #endif

@@ -10,6 +10,7 @@
 #include "commands.h"
 #include "sender.h"
 #include "share.h"
+#include "template.h"
 #include "trouble.h"
 
 #define READ_SIZE 4096

@@ -4,7 +4,6 @@
  * Each connection has a new client, so the library resends nothing by itself. */
 #include "sender.h"
 
-#include <cjson/cJSON.h>
 #include <mqtt_protocol.h>
 #include <poll.h>
 #include <stdlib.h>
@@ -96,7 +95,7 @@ static const char *awaited_topic(const struct hf_ncd_sender *sender)
 
 static void forget_status(struct hf_ncd_sender *sender)
 {
-    cJSON_free(sender->status);
+    free(sender->status);
     sender->status = NULL;
     sender->status_modem = NULL;
 }
@@ -228,38 +227,6 @@ static void connect_to_broker(struct hf_ncd_sender *sender)
     sender->answer_due_ms = hf_clock_ms() + ANSWER_MS;
 }
 
-/* NULL when out of memory. */
-static char *format_status(struct hf_ncd_sender *sender, const char *state,
-                           const struct hf_ncd_report *report)
-{
-    const struct hf_ncd_outbox_tally tally = hf_ncd_outbox_tally(sender->outbox);
-    const struct {
-        const char *key;
-        uint64_t value;
-    } counters[] = {
-        {"frames", report->counters.frames},
-        {"readings", report->counters.readings},
-        {"unknown", report->counters.unknown},
-        {"bad_frames", report->counters.bad_frames},
-        {"bad_payloads", report->counters.bad_payloads},
-        {"broken_streams", report->counters.broken_streams},
-        {"published", tally.published},
-        {"queued", tally.queued},
-        {"queued_bytes", tally.queued_bytes},
-        {"dropped", tally.dropped},
-    };
-    cJSON *status = cJSON_CreateObject();
-
-    cJSON_AddStringToObject(status, "state", state);
-    cJSON_AddStringToObject(status, "device", sender->settings->device);
-    cJSON_AddStringToObject(status, "modem", report->modem);
-    for (size_t i = 0; i < HF_COUNT(counters); i++)
-        cJSON_AddNumberToObject(status, counters[i].key, (double)counters[i].value);
-    char *text = cJSON_PrintUnformatted(status);
-    cJSON_Delete(status);
-    return text;
-}
-
 static void publish(struct hf_ncd_sender *sender, struct retry *retry, struct hf_bytes payload)
 {
     const int code = mosquitto_publish(sender->client, &sender->awaited_id, awaited_topic(sender),
@@ -288,10 +255,11 @@ static int64_t send_status(struct hf_ncd_sender *sender, const char *state, int6
     if (report.modem == sender->status_modem && now_ms < sender->status_due_ms)
         return sender->status_due_ms;
 
-    char *status = format_status(sender, state, &report);
+    char *status =
+        hf_ncd_format_status(state, settings->device, &report, hf_ncd_outbox_tally(sender->outbox));
     const bool news =
         status != NULL && (sender->status == NULL || strcmp(status, sender->status) != 0);
-    cJSON_free(sender->status);
+    free(sender->status);
     sender->status = status;
     sender->status_modem = report.modem;
     sender->status_due_ms = now_ms + HF_MAX(settings->status_interval_ms, SHORTEST_STATUS_MS);

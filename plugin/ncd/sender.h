@@ -4,13 +4,7 @@
 #define HOLDFAST_NCD_SENDER_H
 
 #include "options.h"
-#include "outbox.h"
-
-/* The modem's side of the status. */
-struct hf_ncd_report {
-    const char *modem; /* Static: "open", "silent" or "missing". */
-    struct hf_ncd_counters counters;
-};
+#include "status.h"
 
 struct hf_ncd_sender;
 

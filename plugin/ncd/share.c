@@ -8,11 +8,11 @@
 
 #include "trouble.h"
 
-#define READ_SIZE 1024
+#define READ_SIZE ((size_t)1024)
 /* Over half a minute of a busy serial line. */
 #define SEND_BUFFER (512 << 10)
 
-_Static_assert(HF_NCD_SHARE_CLIENTS *READ_SIZE <= HF_NCD_DEVICE_BACKLOG / 2,
+_Static_assert(READ_SIZE <= HF_NCD_DEVICE_BACKLOG / 2 / HF_NCD_SHARE_CLIENTS,
                "one turn's reads must fit behind a half-full backlog");
 
 static void set_option(int fd, int level, int name, int value)

@@ -1,5 +1,6 @@
 #include "stream.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 #include <uthash.h>
@@ -61,6 +62,8 @@ static void empty(struct hf_ncd_stream *stream)
 
 static void destroy(struct hf_ncd_streams *streams, struct hf_ncd_stream *stream)
 {
+    /* The analyser does not know that the head of a uthash table has no predecessor. */
+    assert(streams->all != NULL && (stream == streams->all) == (stream->hh.prev == NULL));
     HASH_DELETE(hh, streams->all, stream);
     streams->bytes -= stream->bytes;
     empty(stream);
@@ -305,6 +308,7 @@ static struct hf_ncd_stream *take_stream(struct hf_ncd_streams *streams, const s
 
     if (piece->type->traits & HF_NCD_TWO_PROBES)
         key.probe = piece->packet->payload.data[HF_NCD_AT_STATUS] & SECOND_PROBE ? 2 : 1;
+    // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): key has no padding.
     HASH_FIND(hh, streams->all, &key, sizeof key, stream);
     if (stream != NULL)
         HASH_DELETE(hh, streams->all, stream);

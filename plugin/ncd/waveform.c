@@ -17,7 +17,7 @@ static double scale_of(const struct hf_ncd_waveform *waveform)
 
 /* Each row takes a sample for each of names whose bit is set in `present`. */
 static void write_rows(struct hf_buffer *out, const struct hf_ncd_waveform *waveform,
-                       const char *const *names, unsigned present)
+                       const char *const names[3], unsigned present)
 {
     const size_t row_size = 2 * (size_t)__builtin_popcount(present);
     const double scale = scale_of(waveform);
@@ -27,7 +27,7 @@ static void write_rows(struct hf_buffer *out, const struct hf_ncd_waveform *wave
     hf_json_open(out, waveform->format->key, '{');
     for (size_t row = 1; row <= waveform->samples.size / row_size; row++) {
         hf_json_open(out, hf_json_format_count(digits, row), '{');
-        for (unsigned i = 0; present >> i != 0; i++) {
+        for (unsigned i = 0; i < 3; i++) {
             if (present >> i & 1) {
                 hf_json_rounded(out, names[i], hf_ncd_s16(sample) * scale,
                                 waveform->format->decimals);
@@ -98,7 +98,7 @@ static void write_samples(struct hf_buffer *out, const struct hf_ncd_waveform *w
         break;
     case HF_NCD_VOLTAGES:
         hf_json_text(out, "mac_address", addr);
-        write_rows(out, waveform, (const char *const[]){"v"}, 1);
+        write_rows(out, waveform, (const char *const[3]){"v"}, 1);
         break;
     case HF_NCD_COLUMNS:
         hf_json_text(out, "mac_address", addr);

@@ -30,5 +30,5 @@ $(BUILD)/fuzz_%: $(BUILD)/obj/test/fuzz/fuzz_%.o $(LIBRARY)
 $(FUZZ_RUNS): fuzz-%: fuzzers
 	@mkdir -p $(FUZZ_BUILD)/corpus/$*
 	$(FUZZ_BUILD)/fuzz_$* -max_total_time=$(FUZZ_SECONDS) -timeout=10 -verbosity=0 \
-	    -print_final_stats=1 -artifact_prefix=$(FUZZ_BUILD)/$*- \
+	    -print_funcs=0 -print_final_stats=1 -artifact_prefix=$(FUZZ_BUILD)/$*- \
 	    $(addprefix -dict=,$(wildcard test/fuzz/$*.dict)) $(FUZZ_BUILD)/corpus/$*

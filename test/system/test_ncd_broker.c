@@ -314,6 +314,23 @@ START_TEST(tls_checks_the_broker_and_shows_the_clients_certificate)
 }
 END_TEST
 
+START_TEST(the_systems_authorities_can_be_trusted)
+{
+    const struct hf_certificates files = hf_certificates_new("IP:127.0.0.1");
+    const uint16_t port = hf_port_reserve();
+    char *authority = hf_format("SSL_CERT_FILE=%s", files.ca);
+
+    hf_broker_mosquitto(broker, "listener %u 127.0.0.1\ncertfile %s\nkeyfile %s\n", port,
+                        files.server_cert, files.server_key);
+    start_broker();
+    shim = hf_shim_start(hf_modem_device(modem), port, HF_ARGS("--tls-use-os-certs"),
+                         HF_ARGS(authority));
+    hf_modem_send_counts(modem, 0, 10, 1);
+    expect_counted(10);
+    free(authority);
+}
+END_TEST
+
 START_TEST(a_unix_socket_serves_as_the_broker)
 {
     const char *path = hf_path(broker->dir, "socket");
@@ -345,6 +362,7 @@ Suite *hf_test_suite(void)
     tcase_add_loop_test(tcase, a_password_comes_from_a_flag_a_file_or_the_environment, 0, 3);
     tcase_add_test(tcase, a_wrong_password_is_named);
     hf_add_table_test(tcase, tls_checks_the_broker_and_shows_the_clients_certificate, tls_cases);
+    tcase_add_test(tcase, the_systems_authorities_can_be_trusted);
     tcase_add_test(tcase, a_unix_socket_serves_as_the_broker);
     return suite;
 }
