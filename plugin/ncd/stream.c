@@ -345,7 +345,7 @@ void hf_ncd_streams_add(struct hf_ncd_streams *streams, const struct hf_ncd_pack
                     stream->samples.capacity;
     streams->bytes += stream->bytes;
 
-    while (streams->bytes > HF_NCD_STREAMS_MAX && streams->all != stream) {
+    while (streams->bytes > HF_NCD_STREAMS_MAX && HASH_COUNT(streams->all) > 1) {
         time_out(streams, streams->all, "too many streams are open at once");
         destroy(streams, streams->all);
     }
