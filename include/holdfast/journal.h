@@ -24,8 +24,10 @@ struct hf_journal_options {
     uint64_t max_size; /* Of the whole folder; 0 means no cap. */
     uint64_t min_free;
     bool drop_oldest;
-    bool existing_only; /* For the command: fail rather than make a journal. */
-    bool read_only;     /* Also changes no file: appends fail, and settlements are not kept. */
+    /* For the command: fail rather than make a journal, and take on the max_size, min_free and
+     * drop_oldest that it was last used with. */
+    bool existing_only;
+    bool read_only; /* Also changes no file: appends fail, and settlements are not kept. */
     /* How long an append may wait, in place of being refused, when messages come faster than the
      * journal's threads can compress them or make room. A journal that is full refuses at once. */
     int64_t patience_ms;
@@ -48,21 +50,32 @@ void hf_journal_configure(struct hf_journal *journal, const struct hf_journal_op
 
 /* A note is a small value whose name is `kind` followed by `name`; one never set is empty. Neither
  * call does I/O. A note is saved with the settlements, so never after one that was made later.
- * Setting fails only for lack of memory. Getting replaces what *value held. */
+ * An empty one costs nothing. Setting fails only for lack of memory. Getting replaces what *value
+ * held, and sets its `failed` for lack of memory. */
 bool hf_journal_set_note(struct hf_journal *journal, const char *kind, const char *name,
                          struct hf_bytes value);
 void hf_journal_get_note(struct hf_journal *journal, const char *kind, const char *name,
                          struct hf_buffer *value);
 
-/* Finds or makes a queue. It lives until the close. Making one needs no room on the disk. */
+/* Saves and syncs now: after HF_OK every earlier append, settlement and note survives a power cut.
+ * Blocks for that. Errors: HF_EFULL, HF_EIO, HF_EBUSY, HF_ENOMEM, HF_EINVAL (read_only). */
+enum hf_status hf_journal_sync(struct hf_journal *journal, struct hf_error *err);
+
+/* Each finds or makes a queue, which lives until the close. Making one does no I/O: it is stored
+ * with the next save. The first is for the lanes below HF_LANE_COUNT. Held records are the first to
+ * go when the journal is full, under either policy. */
 enum hf_status hf_journal_queue(struct hf_journal *journal, const char *connection,
                                 enum hf_lane lane, struct hf_queue **out, struct hf_error *err);
+enum hf_status hf_journal_held_queue(struct hf_journal *journal, const char *connection,
+                                     const char *gate, struct hf_queue **out, struct hf_error *err);
 
 /* Walks all queues, those of connections no longer configured too. NULL starts and ends it. */
 struct hf_queue *hf_journal_next_queue(struct hf_journal *journal, struct hf_queue *previous);
 
 const char *hf_queue_connection(const struct hf_queue *queue);
 enum hf_lane hf_queue_lane(const struct hf_queue *queue);
+/* Empty unless the lane is HF_LANE_HELD. */
+const char *hf_queue_gate(const struct hf_queue *queue);
 
 /* The position that the next record will get. Takes no lock. */
 uint64_t hf_queue_tail(const struct hf_queue *queue);
@@ -89,6 +102,19 @@ struct hf_append {
 enum hf_status hf_journal_append(struct hf_journal *journal, const struct hf_append *appends,
                                  size_t count, bool acknowledged, struct hf_error *err);
 
+struct hf_note {
+    const char *kind;
+    const char *name;
+    struct hf_bytes value;
+};
+
+/* As hf_journal_append(), and sets the notes in the same write: after a failure they are as they
+ * were, and a crash keeps both or neither. Either count may be 0. */
+enum hf_status hf_journal_append_with_notes(struct hf_journal *journal,
+                                            const struct hf_append *appends, size_t count,
+                                            const struct hf_note *notes, size_t note_count,
+                                            bool acknowledged, struct hf_error *err);
+
 /* Takes a record out of its queue; one that is out already keeps its first fate. size is its
  * hf_message_size(). Does no I/O and never waits for any: the change is on disk, and synced, within
  * half a second if the disk can be written. */
@@ -107,7 +133,8 @@ enum hf_status hf_reader_read(struct hf_reader *reader, uint64_t *position,
                               struct hf_record *record, struct hf_error *err);
 
 /* A connection's figures, taken at one instant: accepted = delivered + queued + parked + dropped.
- * All but `bytes` count messages, and they survive restarts. */
+ * All but `bytes` count messages, and they survive restarts. A held message is in none of these
+ * until it is transferred to another lane. */
 struct hf_tally {
     uint64_t accepted;
     uint64_t delivered;
@@ -116,6 +143,8 @@ struct hf_tally {
     uint64_t dropped;
     uint64_t by_fate[HF_FATE_COUNT];
     uint64_t bytes; /* hf_message_size() of what is queued or parked, before compression. */
+    uint64_t held;
+    uint64_t discarded; /* Settled while held, with any fate but HF_FATE_TRANSFERRED. */
 };
 
 struct hf_tally hf_journal_tally(struct hf_journal *journal, const char *connection);

@@ -9,13 +9,17 @@ enum hf_lane {
     HF_LANE_NORMAL,
     HF_LANE_LOW,
     HF_LANE_PARKED,
-    HF_LANE_COUNT
+    HF_LANE_HELD /* One for each of a connection's gates. */
 };
+
+/* The lanes of which a connection has exactly one: all but the held. */
+#define HF_LANE_COUNT HF_LANE_HELD
 
 /* The lanes that are sent from come first, in order of priority. */
 #define HF_SENT_LANES HF_LANE_PARKED
 
-/* How a record left its queue. All but the first two count as dropped. */
+/* How a record left its queue. All but the first two count as dropped, or as discarded if the
+ * record was held. */
 enum hf_fate {
     HF_FATE_DELIVERED,
     HF_FATE_TRANSFERRED,  /* It lives on in another queue. */
@@ -24,6 +28,7 @@ enum hf_fate {
     HF_FATE_PURGED,       /* holdfast purge. */
     HF_FATE_EXPIRED,
     HF_FATE_MAX_SIZE,
+    HF_FATE_UNGATED, /* Discarded by a gate. */
     HF_FATE_COUNT
 };
 

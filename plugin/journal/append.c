@@ -2,6 +2,7 @@
  * worked out again from the records after a crash. */
 #include <poll.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "internal.h"
 
@@ -14,6 +15,8 @@
 struct batch {
     const struct hf_append *appends;
     size_t count;
+    const struct hf_note *notes;
+    size_t note_count;
     bool sync;
     bool has_new;
     bool *skipped; /* One for each append; NULL if there is no transfer. */
@@ -64,6 +67,11 @@ static bool put_batch(struct hf_journal *journal, const struct batch *batch)
     }
     for (size_t i = 0; i < batch->count; i++)
         batch->appends[i].queue->batched = 0;
+    for (size_t i = 0; i < batch->note_count && ok; i++) {
+        pthread_mutex_lock(&journal->lock);
+        ok = hf_notes_stage(journal, &batch->notes[i]);
+        pthread_mutex_unlock(&journal->lock);
+    }
     return ok;
 }
 
@@ -81,6 +89,8 @@ static void publish(struct hf_journal *journal, const struct batch *batch)
         if (append->source != NULL)
             hf_queue_hand_over(append->source, append->source_position, size);
     }
+    hf_notes_unstage(journal, true);
+    hf_spare_soon(journal);
     hf_space_spend(journal, batch->size);
     journal->unsaved += batch->size;
     if (journal->unsaved > MOST_UNSAVED)
@@ -109,13 +119,19 @@ static enum hf_status write_batch(struct hf_journal *journal, const struct batch
         status = hf_space_check(journal, batch->size, err);
     if (status != HF_OK)
         return status;
-    if (!put_batch(journal, batch)) {
+    if (put_batch(journal, batch)) {
+        status = hf_commit(journal, batch->sync, err);
+    } else {
         hf_store_discard(journal->store);
-        return hf_fail_memory(err);
+        status = hf_fail_memory(err);
     }
-    status = hf_commit(journal, batch->sync, err);
-    if (status == HF_OK)
+    if (status == HF_OK) {
         publish(journal, batch);
+    } else {
+        pthread_mutex_lock(&journal->lock);
+        hf_notes_unstage(journal, false);
+        pthread_mutex_unlock(&journal->lock);
+    }
     return status;
 }
 
@@ -139,13 +155,24 @@ static enum hf_status write_patiently(struct hf_journal *journal, const struct b
 enum hf_status hf_journal_append(struct hf_journal *journal, const struct hf_append *appends,
                                  size_t count, bool acknowledged, struct hf_error *err)
 {
-    struct batch batch = {appends, count, .sync = acknowledged && journal->sync_ms == 0};
+    return hf_journal_append_with_notes(journal, appends, count, NULL, 0, acknowledged, err);
+}
+
+enum hf_status hf_journal_append_with_notes(struct hf_journal *journal,
+                                            const struct hf_append *appends, size_t count,
+                                            const struct hf_note *notes, size_t note_count,
+                                            bool acknowledged, struct hf_error *err)
+{
+    struct batch batch = {appends, count, notes, note_count,
+                          .sync = acknowledged && journal->sync_ms == 0};
     bool has_transfer = false;
 
     if (journal->options.read_only)
         return hf_fail(err, HF_EINVAL, "the journal is open for reading only");
-    if (count == 0)
+    if (count + note_count == 0)
         return HF_OK;
+    for (size_t i = 0; i < note_count; i++)
+        batch.size += (int64_t)(strlen(notes[i].name) + notes[i].value.size) + RECORD_OVERHEAD;
     for (size_t i = 0; i < count; i++) {
         const struct hf_record *record = appends[i].record;
         batch.size += (int64_t)(hf_message_size(&record->message) + record->reason.size);

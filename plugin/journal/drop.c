@@ -1,4 +1,4 @@
-/* journal_full drop_oldest: choosing what goes. */
+/* Choosing what goes when the journal is full. */
 #include <stdlib.h>
 
 #include "internal.h"
@@ -56,13 +56,26 @@ static struct head first_head(struct hf_queue *queue, struct hf_moment now)
     return head;
 }
 
-uint64_t hf_drop_oldest(struct hf_journal *journal, int64_t size)
+bool hf_has_held(struct hf_journal *journal)
+{
+    bool found = false;
+
+    pthread_mutex_lock(&journal->lock);
+    for (const struct hf_queue *queue = journal->queues; queue != NULL; queue = queue->next)
+        found |= queue->lane == HF_LANE_HELD && queue->state.bytes > 0;
+    pthread_mutex_unlock(&journal->lock);
+    return found;
+}
+
+uint64_t hf_drop_oldest(struct hf_journal *journal, int64_t size, bool held)
 {
     const struct hf_moment now = hf_moment_now();
     struct hf_buffer list = {0};
     uint64_t dropped = 0;
 
     for (struct hf_queue *queue = NULL; (queue = hf_journal_next_queue(journal, queue)) != NULL;) {
+        if ((queue->lane == HF_LANE_HELD) != held)
+            continue;
         if (hf_buffer_reserve(&list, sizeof(struct head)) == NULL)
             break;
         const struct head head = first_head(queue, now);

@@ -17,6 +17,8 @@
 #define FORMAT_FILE "FORMAT"
 #define BALLAST_FILE "BALLAST"
 #define UNKNOWN_DISK_SIZE (UINT64_C(1) << 60)
+#define PAGE ((size_t)4096)
+#define LARGEST_FILE (INT32_MAX - 1)
 
 static enum hf_status fail_errno(struct hf_error *err, const char *action, const char *name)
 {
@@ -58,6 +60,64 @@ static enum hf_status make_folders(const char *dir, struct hf_error *err)
         status = fail_errno(err, "sync", parent);
     free(copy);
     return status;
+}
+
+/* Page by page once a read has failed, so that a bad sector costs no more than itself. */
+static void read_all(int file, uint8_t *place, size_t size)
+{
+    for (size_t done = 0, step = size; done < size;) {
+        const size_t wanted = HF_MIN(step, size - done);
+        const ssize_t got = pread(file, place + done, wanted, (off_t)done);
+
+        if (got > 0) {
+            done += (size_t)got;
+        } else if (step > PAGE) {
+            step = PAGE;
+        } else {
+            memset(place + done, 0, wanted);
+            done += wanted;
+        }
+    }
+}
+
+enum hf_status hf_folder_read(int fd, const char *name, struct hf_buffer *content,
+                              struct hf_error *err)
+{
+    const int file = openat(fd, name, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    enum hf_status status = HF_OK;
+    struct stat about;
+
+    hf_buffer_clear(content);
+    if (file < 0) {
+        const int cause = errno;
+        const bool may_pass = cause == EMFILE || cause == ENFILE || cause == ENOMEM;
+        return hf_fail(err,
+                       cause == ENOENT ? HF_ENOTFOUND
+                       : may_pass      ? HF_EIO
+                                       : HF_EFORMAT,
+                       "cannot read %s: %s", name, strerror(cause));
+    }
+    if (fstat(file, &about) != 0 || !S_ISREG(about.st_mode) || about.st_size > LARGEST_FILE) {
+        status = hf_fail(err, HF_EFORMAT, "%s is not a file of the journal's", name);
+    } else if (hf_buffer_reserve(content, (size_t)about.st_size + 1) == NULL) {
+        status = hf_fail_memory(err);
+    } else {
+        content->size = (size_t)about.st_size;
+        read_all(file, content->data, content->size);
+    }
+    close(file);
+    return status;
+}
+
+void hf_folder_overwrite(int fd, const char *name, struct hf_bytes content)
+{
+    const int file = openat(fd, name, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
+
+    if (file < 0)
+        return;
+    if (write(file, content.data, content.size) < 0)
+        unlinkat(fd, name, 0);
+    close(file);
 }
 
 /* 0 if there is no readable mark. */

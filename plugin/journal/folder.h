@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "holdfast/error.h"
+#include "holdfast/buffer.h"
 
 /* Opens and locks the folder, and checks its format. Closing *fd gives up the lock.
  *
@@ -17,6 +17,15 @@ bool hf_folder_has_store(int fd);
 
 /* Writes the format's number, unless it is there. Errors: HF_EFULL, HF_EIO. */
 enum hf_status hf_folder_mark(int fd, struct hf_error *err);
+
+/* Replaces *content with the whole file's. What the disk fails to read comes as zeroes.
+ *
+ * Errors: HF_ENOTFOUND, HF_EFORMAT (no permission, or not a file), HF_EIO, HF_ENOMEM. */
+enum hf_status hf_folder_read(int fd, const char *name, struct hf_buffer *content,
+                              struct hf_error *err);
+
+/* Writes over the start of a file if it can, which as a rule needs no new space. No sync. */
+void hf_folder_overwrite(int fd, const char *name, struct hf_bytes content);
 
 /* Syncs every write-ahead log. *newest_log remembers between calls, and starts at 0. */
 enum hf_status hf_folder_sync_logs(int fd, uint64_t *newest_log, struct hf_error *err);

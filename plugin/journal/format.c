@@ -76,14 +76,15 @@ bool hf_decode_record(struct hf_bytes value, uint64_t position, struct hf_record
            record->send_qos <= 2;
 }
 
-void hf_encode_queue(struct hf_buffer *out, const char *connection, enum hf_lane lane,
+void hf_encode_queue(struct hf_buffer *out, struct hf_queue_name name,
                      const struct hf_queue_state *state)
 {
     size_t fate_count = HF_FATE_SLOTS;
     uint64_t previous_end = 0;
 
-    put_field(out, hf_bytes_of(connection));
-    hf_buffer_put_uint(out, lane, 1);
+    put_field(out, name.connection);
+    hf_buffer_put_uint(out, name.lane, 1);
+    put_field(out, name.gate);
     hf_buffer_put_varint(out, state->tail);
     hf_buffer_put_varint(out, state->bytes);
 
@@ -102,15 +103,16 @@ void hf_encode_queue(struct hf_buffer *out, const char *connection, enum hf_lane
     }
 }
 
-bool hf_decode_queue(struct hf_bytes value, struct hf_bytes *connection, enum hf_lane *lane,
+bool hf_decode_queue(struct hf_bytes value, struct hf_queue_name *name,
                      struct hf_queue_state *state)
 {
     struct hf_scanner in = {.rest = value};
     struct hf_range range = {0};
 
     *state = (struct hf_queue_state){0};
-    *connection = scan_field(&in);
-    *lane = (enum hf_lane)hf_scan_uint(&in, 1);
+    name->connection = scan_field(&in);
+    name->lane = (enum hf_lane)hf_scan_uint(&in, 1);
+    name->gate = scan_field(&in);
     state->tail = hf_scan_varint(&in);
     state->bytes = hf_scan_varint(&in);
 
@@ -123,8 +125,73 @@ bool hf_decode_queue(struct hf_bytes value, struct hf_bytes *connection, enum hf
     for (uint64_t left = hf_scan_varint(&in); left > 0 && !in.failed; left--) {
         range.begin = range.end + hf_scan_varint(&in);
         range.end = range.begin + hf_scan_varint(&in);
-        if (range.end > state->tail || !hf_ranges_add(&state->settled, range, NULL))
+        if (range.begin >= range.end || range.end > state->tail ||
+            !hf_ranges_add(&state->settled, range, NULL))
             return false;
     }
-    return !in.failed && connection->size > 0;
+    return !in.failed && name->connection.size > 0;
+}
+
+void hf_encode_note_head(struct hf_buffer *out, struct hf_bytes name)
+{
+    put_field(out, name);
+}
+
+bool hf_decode_note(struct hf_bytes stored, struct hf_bytes *name, struct hf_bytes *value)
+{
+    struct hf_scanner in = {.rest = stored};
+
+    *name = scan_field(&in);
+    *value = in.rest;
+    return !in.failed && value->size > 0;
+}
+
+void hf_encode_spare_head(struct hf_buffer *out, const struct hf_spare_head *head)
+{
+    hf_buffer_put_varint(out, head->max_size);
+    hf_buffer_put_varint(out, head->min_free);
+    hf_buffer_put_varint(out, head->drop_oldest);
+    hf_buffer_put_varint(out, head->refused);
+}
+
+void hf_encode_spare_queue(struct hf_buffer *out, uint32_t id, struct hf_bytes state)
+{
+    hf_buffer_put_varint(out, id);
+    put_field(out, state);
+}
+
+void hf_seal_spare(struct hf_buffer *out)
+{
+    hf_buffer_put_varint(out, 0);
+    hf_buffer_put_uint(out, hf_bytes_hash(hf_buffer_bytes(out), 0), 8);
+}
+
+bool hf_decode_spare_queue(struct hf_scanner *queues, uint32_t *id, struct hf_bytes *state)
+{
+    *id = (uint32_t)hf_scan_varint(queues);
+    if (*id != 0)
+        *state = scan_field(queues);
+    return *id != 0 && !queues->failed;
+}
+
+/* What follows the checksum is left from a longer spare. */
+bool hf_decode_spare(struct hf_bytes file, struct hf_spare_head *head, struct hf_scanner *queues)
+{
+    struct hf_scanner in = {.rest = file};
+    struct hf_spare_head found;
+    struct hf_bytes state;
+
+    found.max_size = hf_scan_varint(&in);
+    found.min_free = hf_scan_varint(&in);
+    found.drop_oldest = hf_scan_varint(&in) != 0;
+    found.refused = hf_scan_varint(&in);
+    const struct hf_scanner first = in;
+    for (uint32_t id; hf_decode_spare_queue(&in, &id, &state);)
+        continue;
+    const uint64_t hash = hf_bytes_hash((struct hf_bytes){file.data, file.size - in.rest.size}, 0);
+    if (hf_scan_uint(&in, 8) != hash || in.failed)
+        return false;
+    *head = found;
+    *queues = first;
+    return true;
 }

@@ -28,10 +28,35 @@ void hf_encode_record_head(struct hf_buffer *out, uint64_t position, const struc
 bool hf_decode_record(struct hf_bytes value, uint64_t position, struct hf_record *record,
                       struct hf_source *source);
 
-void hf_encode_queue(struct hf_buffer *out, const char *connection, enum hf_lane lane,
+struct hf_queue_name {
+    struct hf_bytes connection;
+    enum hf_lane lane;
+    struct hf_bytes gate;
+};
+
+void hf_encode_queue(struct hf_buffer *out, struct hf_queue_name name,
                      const struct hf_queue_state *state);
-/* connection borrows from value. The caller frees state->settled, whatever the outcome. */
-bool hf_decode_queue(struct hf_bytes value, struct hf_bytes *connection, enum hf_lane *lane,
+/* name borrows from value. The caller frees state->settled, whatever the outcome. */
+bool hf_decode_queue(struct hf_bytes value, struct hf_queue_name *name,
                      struct hf_queue_state *state);
+
+/* Puts all of the note but its value, which is to follow. */
+void hf_encode_note_head(struct hf_buffer *out, struct hf_bytes name);
+bool hf_decode_note(struct hf_bytes stored, struct hf_bytes *name, struct hf_bytes *value);
+
+struct hf_spare_head {
+    uint64_t max_size;
+    uint64_t min_free;
+    bool drop_oldest;
+    uint64_t refused;
+};
+
+/* A spare is its head, put into an empty buffer, then any queues, and is then sealed. */
+void hf_encode_spare_head(struct hf_buffer *out, const struct hf_spare_head *head);
+void hf_encode_spare_queue(struct hf_buffer *out, uint32_t id, struct hf_bytes state);
+void hf_seal_spare(struct hf_buffer *out);
+/* *queues borrows from file, and is for hf_decode_spare_queue() until that returns false. */
+bool hf_decode_spare(struct hf_bytes file, struct hf_spare_head *head, struct hf_scanner *queues);
+bool hf_decode_spare_queue(struct hf_scanner *queues, uint32_t *id, struct hf_bytes *state);
 
 #endif

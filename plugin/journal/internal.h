@@ -27,6 +27,7 @@ struct hf_queue {
     uint32_t id;
     enum hf_lane lane;
     char *connection;
+    char *gate;
     _Atomic uint64_t tail; /* A copy of state.tail. */
 
     /* Under write_lock. */
@@ -74,6 +75,14 @@ enum hf_told {
     HF_TOLD_FAULT
 };
 
+struct hf_notes {
+    struct hf_stored_note *by_name;
+    struct hf_stored_note *unsaved;
+    uint64_t last_id;
+    struct hf_buffer name;   /* The one being looked up. */
+    struct hf_buffer staged; /* Those of the append being written. */
+};
+
 struct hf_journal_thread {
     pthread_t thread;
     struct hf_bell bell;
@@ -101,6 +110,7 @@ struct hf_journal {
     pthread_mutex_t save_lock;
     uint64_t newest_log;
     uint64_t saved_refused;
+    struct hf_buffer spare;
 
     pthread_mutex_t write_turn;
     pthread_mutex_t write_lock;
@@ -119,8 +129,9 @@ struct hf_journal {
     int64_t garbage; /* Bytes settled since the last sweep. */
     int64_t save_due_ms;
     int64_t sync_due_ms;
+    int64_t spare_due_ms;
     uint64_t refused;
-    struct hf_note *notes;
+    struct hf_notes notes;
     enum hf_status fault; /* HF_OK, or what new messages are refused with. */
     struct hf_error fault_cause;
     enum hf_told told;
@@ -135,11 +146,16 @@ static inline struct hf_key hf_record_key(const struct hf_queue *queue, uint64_t
     return (struct hf_key){HF_KEY_RECORD, queue->id, position};
 }
 
+static inline struct hf_queue_name hf_queue_name(const struct hf_queue *queue)
+{
+    return (struct hf_queue_name){hf_bytes_of(queue->connection), queue->lane,
+                                  hf_bytes_of(queue->gate)};
+}
+
 /* queues.c. All but the first need `lock`. */
 struct hf_queue *hf_queue_by_id(struct hf_journal *journal, uint32_t id);
 /* NULL when out of memory. */
-struct hf_queue *hf_queue_add(struct hf_journal *journal, uint32_t id, struct hf_bytes connection,
-                              enum hf_lane lane);
+struct hf_queue *hf_queue_add(struct hf_journal *journal, uint32_t id, struct hf_queue_name name);
 /* Counts a record that is in the store. */
 void hf_queue_admit(struct hf_queue *queue, uint64_t position, size_t size);
 /* Settles a record whose copy is in the store. */
@@ -168,19 +184,33 @@ enum hf_status hf_commit(struct hf_journal *journal, bool sync, struct hf_error 
 void hf_stop_writes(struct hf_journal *journal, enum hf_status status,
                     const struct hf_error *cause);
 
-/* saver.c. The first two need `lock`. */
+/* saver.c. The first three need `lock`. */
 void hf_save_soon(struct hf_journal *journal);
 void hf_sync_soon(struct hf_journal *journal);
-/* Writes the states that have changed, and syncs. */
+void hf_spare_soon(struct hf_journal *journal);
+/* Writes the states and notes that have changed, and syncs. */
 void hf_save(struct hf_journal *journal);
 void *hf_saver_run(void *argument);
 
-/* notes.c. The middle two need `lock`. */
-bool hf_notes_load(void *journal, struct hf_key key, struct hf_bytes value);
-/* Puts the unsaved ones into the next commit, and returns whether there were any. */
-bool hf_notes_put(struct hf_journal *journal);
-void hf_notes_mark_unsaved(struct hf_journal *journal);
-void hf_notes_free(struct hf_journal *journal);
+/* spare.c. The first two need save_lock, and the first write_lock and `lock` too. */
+void hf_spare_take(struct hf_journal *journal);
+/* Once all that was written before the taking has been synced. */
+void hf_spare_write(struct hf_journal *journal);
+/* Returns whether there is a whole one. *queues borrows from *file, which the caller frees. */
+bool hf_spare_read(int folder, struct hf_buffer *file, struct hf_spare_head *head,
+                   struct hf_scanner *queues);
+
+/* notes.c. All need `lock`, and all but the first write_lock too. False means out of memory. */
+/* One that is in memory already stays as it is. */
+bool hf_notes_load(struct hf_notes *notes, uint64_t id, struct hf_bytes stored);
+/* Puts them into the next commit. They are marked as saved once that has been synced. */
+bool hf_notes_put_unsaved(struct hf_journal *journal);
+void hf_notes_mark_saved(struct hf_notes *notes);
+void hf_notes_mark_unsaved(struct hf_notes *notes);
+/* Puts a note into the next commit. Unstaging, which must follow, gives it its value or not. */
+bool hf_notes_stage(struct hf_journal *journal, const struct hf_note *given);
+void hf_notes_unstage(struct hf_journal *journal, bool is_written);
+void hf_notes_free(struct hf_notes *notes);
 
 /* space.c */
 int64_t hf_space_unit(const struct hf_journal *journal);
@@ -217,8 +247,11 @@ void hf_sweep(struct hf_journal *journal);
 /* Whether a backlog has drained since the last sweep. */
 bool hf_has_drained(struct hf_journal *journal);
 
-/* drop.c. Settles the least valuable records, about `size` bytes of disk, and returns how many. */
-uint64_t hf_drop_oldest(struct hf_journal *journal, int64_t size);
+/* drop.c. Settles the least valuable of the held records or of the others, about `size` bytes of
+ * disk, and returns how many. */
+uint64_t hf_drop_oldest(struct hf_journal *journal, int64_t size, bool held);
+/* Whether any record is held. */
+bool hf_has_held(struct hf_journal *journal);
 
 /* keeper.c */
 void *hf_keeper_run(void *argument);

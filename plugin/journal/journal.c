@@ -16,6 +16,9 @@ static void set_limits(struct hf_journal *journal, const struct hf_journal_optio
 void hf_journal_configure(struct hf_journal *journal, const struct hf_journal_options *options)
 {
     set_limits(journal, options);
+    pthread_mutex_lock(&journal->lock);
+    hf_spare_soon(journal);
+    pthread_mutex_unlock(&journal->lock);
     hf_bell_ring(&journal->keeper.bell);
 }
 
@@ -45,6 +48,7 @@ static struct hf_journal *new_journal(const struct hf_journal_options *options,
         .trash_lock = PTHREAD_MUTEX_INITIALIZER,
         .save_due_ms = HF_NEVER,
         .sync_due_ms = HF_NEVER,
+        .spare_due_ms = HF_NEVER,
         .damage_told_ms = INT32_MIN,
     };
     journal->options.dir = dir;
@@ -119,6 +123,7 @@ static void free_queues(struct hf_journal *journal)
         hf_ranges_free(&queue->saving);
         hf_ranges_free(&queue->trash);
         free(queue->connection);
+        free(queue->gate);
         free(queue);
     }
 }
@@ -139,7 +144,8 @@ void hf_journal_close(struct hf_journal *journal)
     if (journal->folder >= 0)
         close(journal->folder);
     free_queues(journal);
-    hf_notes_free(journal);
+    hf_notes_free(&journal->notes);
+    hf_buffer_free(&journal->spare);
     hf_buffer_free(&journal->scratch);
     hf_bell_fini(&journal->saver.bell);
     hf_bell_fini(&journal->keeper.bell);

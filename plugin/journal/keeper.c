@@ -26,6 +26,7 @@ struct keeper {
     int64_t spent;       /* At the last round. */
     uint64_t size;       /* Of the folder, at the last round. */
     uint64_t dropped;    /* Since the log said that dropping began. */
+    bool dropped_only_held;
     int64_t dropped_ms;
 };
 
@@ -60,15 +61,19 @@ static void sweep(struct keeper *keeper, struct hf_space *space)
 /* Returns whether there was anything to drop. */
 static bool drop(struct keeper *keeper, struct hf_space *space, int64_t size)
 {
-    const uint64_t dropped = hf_drop_oldest(keeper->journal, size);
+    uint64_t dropped = hf_drop_oldest(keeper->journal, size, true);
+    const bool held = dropped > 0;
     struct hf_error cause;
 
+    if (!held && keeper->journal->drop_oldest)
+        dropped = hf_drop_oldest(keeper->journal, size, false);
     if (dropped == 0)
         return false;
-    if (keeper->dropped == 0) {
+    if (keeper->dropped == 0 || (keeper->dropped_only_held && !held)) {
         hf_space_explain(keeper->journal, space, &cause);
-        hf_log(keeper->journal->log, HF_LOG_WARNING, "dropping the oldest messages: %s",
-               cause.text);
+        hf_log(keeper->journal->log, HF_LOG_WARNING, "dropping the oldest messages%s: %s",
+               held ? " that gates hold" : "", cause.text);
+        keeper->dropped_only_held = held;
     }
     keeper->dropped += dropped;
     keeper->dropped_ms = hf_clock_ms();
@@ -93,7 +98,7 @@ static bool make_room(struct keeper *keeper, struct hf_space *space, int64_t wan
     const int64_t margin = hf_space_margin(space);
     /* Otherwise someone else has filled the disk, and an empty journal would be full too. */
     const bool can_help = space->capacity >= HF_MAX(wanted, HIGH_WATER * margin);
-    const bool may_drop = journal->drop_oldest && can_help;
+    const bool may_drop = (journal->drop_oldest || hf_has_held(journal)) && can_help;
     /* A sweep rewrites files, so it must stand to gain something. */
     const int64_t gain = hf_space_gain(space, keeper->swept_spent) + garbage;
     const int64_t lack = wanted - hf_space_room(space);

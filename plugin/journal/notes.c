@@ -1,128 +1,225 @@
-/* Notes: small named values that are kept in memory and saved with the queues' states. */
+/* Notes: small named values that are kept in memory, and written with a save or an append. */
 #include <stdlib.h>
 #include <string.h>
+#include <uthash.h>
 
 #include "internal.h"
 
-struct hf_note {
-    struct hf_note *next;
-    uint32_t id;
-    bool unsaved;
+struct hf_stored_note {
+    UT_hash_handle hh;
+    struct hf_stored_note *next_unsaved;
+    bool is_unsaved; /* It is on that list, until a save that holds its value has been synced. */
+    bool is_saving;
+    uint64_t id;
+    struct hf_buffer value;
     size_t name_size;
-    struct hf_buffer stored; /* The name's size as a varint, the name, the value. */
+    uint8_t name[];
 };
 
-static void put_name(struct hf_buffer *out, const char *kind, const char *name)
-{
-    hf_buffer_put_varint(out, strlen(kind) + strlen(name));
-    hf_buffer_printf(out, "%s%s", kind, name);
-}
+/* A note of an append, with all the memory that taking it on will need. */
+struct staged {
+    struct hf_stored_note *note;
+    struct hf_buffer value;
+};
 
-static struct hf_note *find(const struct hf_journal *journal, struct hf_bytes name)
+static struct hf_stored_note *find(const struct hf_notes *notes, struct hf_bytes name)
 {
-    struct hf_note *note = journal->notes;
+    struct hf_stored_note *note = NULL;
 
-    while (note != NULL &&
-           !hf_bytes_equal((struct hf_bytes){note->stored.data, note->name_size}, name))
-        note = note->next;
+    HASH_FIND(hh, notes->by_name, name.data, (unsigned)name.size, note);
     return note;
 }
 
-/* The newest note is first, and has the highest id. */
-static struct hf_note *add(struct hf_journal *journal, uint32_t id, size_t name_size)
+static struct hf_stored_note *add(struct hf_notes *notes, struct hf_bytes name, uint64_t id)
 {
-    struct hf_note *note = malloc(sizeof *note);
+    struct hf_stored_note *note = calloc(1, sizeof *note + name.size);
 
-    if (note != NULL) {
-        *note = (struct hf_note){.next = journal->notes, .id = id, .name_size = name_size};
-        journal->notes = note;
+    if (note == NULL)
+        return NULL;
+    note->id = id;
+    note->name_size = name.size;
+    memcpy(note->name, name.data, name.size);
+    HASH_ADD_KEYPTR(hh, notes->by_name, note->name, (unsigned)name.size, note);
+    if (note->hh.tbl == NULL) {
+        free(note);
+        return NULL;
     }
+    notes->last_id = HF_MAX(notes->last_id, id);
     return note;
+}
+
+static void forget(struct hf_notes *notes, struct hf_stored_note *note)
+{
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the table holds the note. */
+    HASH_DEL(notes->by_name, note);
+    hf_buffer_free(&note->value);
+    free(note);
+}
+
+static void mark_unsaved(struct hf_notes *notes, struct hf_stored_note *note)
+{
+    if (!note->is_unsaved) {
+        note->next_unsaved = notes->unsaved;
+        notes->unsaved = note;
+    }
+    note->is_unsaved = true;
+    note->is_saving = false;
+}
+
+/* Returns false when out of memory. *found is NULL if there is none and `create` is not set. */
+static bool look_up(struct hf_notes *notes, const char *kind, const char *name, bool create,
+                    struct hf_stored_note **found)
+{
+    *found = NULL;
+    hf_buffer_clear(&notes->name);
+    hf_buffer_printf(&notes->name, "%s%s", kind, name);
+    if (notes->name.failed)
+        return false;
+    *found = find(notes, hf_buffer_bytes(&notes->name));
+    if (*found == NULL && create) {
+        *found = add(notes, hf_buffer_bytes(&notes->name), notes->last_id + 1);
+        if (*found != NULL)
+            mark_unsaved(notes, *found);
+    }
+    return *found != NULL || !create;
+}
+
+static void swap_values(struct hf_stored_note *note, struct hf_buffer *value)
+{
+    const struct hf_buffer old = note->value;
+
+    note->value = *value;
+    *value = old;
 }
 
 bool hf_journal_set_note(struct hf_journal *journal, const char *kind, const char *name,
                          struct hf_bytes value)
 {
-    struct hf_buffer stored = {0};
-    struct hf_note *note = NULL;
+    struct hf_stored_note *note = NULL;
+    struct hf_buffer copy = {0};
 
-    put_name(&stored, kind, name);
-    const size_t name_size = stored.size;
-    hf_buffer_put_bytes(&stored, value);
-
+    hf_buffer_put_bytes(&copy, value);
     pthread_mutex_lock(&journal->lock);
-    if (!stored.failed && (note = find(journal, (struct hf_bytes){stored.data, name_size})) == NULL)
-        note = add(journal, journal->notes != NULL ? journal->notes->id + 1 : 1, name_size);
-    if (note != NULL && !hf_bytes_equal(hf_buffer_bytes(&stored), hf_buffer_bytes(&note->stored))) {
-        const struct hf_buffer old = note->stored;
-        note->stored = stored;
-        stored = old;
-        note->unsaved = true;
+    const bool ok = !copy.failed && look_up(&journal->notes, kind, name, value.size > 0, &note);
+    if (note != NULL && !hf_bytes_equal(value, hf_buffer_bytes(&note->value))) {
+        swap_values(note, &copy);
+        mark_unsaved(&journal->notes, note);
         hf_save_soon(journal);
     }
     pthread_mutex_unlock(&journal->lock);
-    hf_buffer_free(&stored);
-    return note != NULL;
+    hf_buffer_free(&copy);
+    return ok;
 }
 
 void hf_journal_get_note(struct hf_journal *journal, const char *kind, const char *name,
                          struct hf_buffer *value)
 {
+    struct hf_stored_note *note = NULL;
+
     hf_buffer_clear(value);
-    put_name(value, kind, name);
-    if (value->failed)
-        return;
     pthread_mutex_lock(&journal->lock);
-    const struct hf_note *note = find(journal, hf_buffer_bytes(value));
-    hf_buffer_clear(value);
+    value->failed = !look_up(&journal->notes, kind, name, false, &note);
     if (note != NULL)
-        hf_buffer_put(value, note->stored.data + note->name_size,
-                      note->stored.size - note->name_size);
+        hf_buffer_put_bytes(value, hf_buffer_bytes(&note->value));
     pthread_mutex_unlock(&journal->lock);
 }
 
-bool hf_notes_load(void *context, struct hf_key key, struct hf_bytes value)
+bool hf_notes_load(struct hf_notes *notes, uint64_t id, struct hf_bytes stored)
 {
-    struct hf_journal *journal = context;
-    struct hf_scanner in = {.rest = value};
-    struct hf_buffer stored = {0};
+    struct hf_bytes name;
+    struct hf_bytes value;
 
-    hf_scan_bytes(&in, hf_scan_varint(&in));
-    hf_buffer_put_bytes(&stored, value);
-    struct hf_note *note =
-        in.failed || stored.failed ? NULL : add(journal, key.queue, value.size - in.rest.size);
+    if (!hf_decode_note(stored, &name, &value) || find(notes, name) != NULL)
+        return true;
+    struct hf_stored_note *note = add(notes, name, id);
     if (note != NULL)
-        note->stored = stored;
-    else
-        hf_buffer_free(&stored);
-    return true;
+        hf_buffer_put_bytes(&note->value, value);
+    return note != NULL && !note->value.failed;
 }
 
-bool hf_notes_put(struct hf_journal *journal)
+static bool put(struct hf_journal *journal, const struct hf_stored_note *note,
+                struct hf_bytes value)
 {
-    bool any = false;
+    const struct hf_key key = {.kind = HF_KEY_NOTE, .position = note->id};
 
-    for (struct hf_note *note = journal->notes; note != NULL; note = note->next) {
-        if (note->unsaved)
-            hf_store_put(journal->store, (struct hf_key){HF_KEY_NOTE, note->id, 0},
-                         hf_buffer_bytes(&note->stored), (struct hf_bytes){0});
-        any |= note->unsaved;
-        note->unsaved = false;
+    hf_buffer_clear(&journal->scratch);
+    hf_encode_note_head(&journal->scratch, (struct hf_bytes){note->name, note->name_size});
+    if (value.size == 0)
+        hf_store_delete(journal->store, key);
+    else if (!journal->scratch.failed)
+        hf_store_put(journal->store, key, hf_buffer_bytes(&journal->scratch), value);
+    return !journal->scratch.failed;
+}
+
+bool hf_notes_put_unsaved(struct hf_journal *journal)
+{
+    bool ok = true;
+
+    for (struct hf_stored_note *note = journal->notes.unsaved; note != NULL && ok;
+         note = note->next_unsaved) {
+        ok = put(journal, note, hf_buffer_bytes(&note->value));
+        note->is_saving = true;
     }
-    return any;
+    return ok;
 }
 
-void hf_notes_mark_unsaved(struct hf_journal *journal)
+void hf_notes_mark_saved(struct hf_notes *notes)
 {
-    for (struct hf_note *note = journal->notes; note != NULL; note = note->next)
-        note->unsaved = true;
-}
-
-void hf_notes_free(struct hf_journal *journal)
-{
-    for (struct hf_note *note = journal->notes, *next; note != NULL; note = next) {
-        next = note->next;
-        hf_buffer_free(&note->stored);
-        free(note);
+    for (struct hf_stored_note **link = &notes->unsaved, *note; (note = *link) != NULL;) {
+        if (!note->is_saving) {
+            link = &note->next_unsaved;
+            continue;
+        }
+        *link = note->next_unsaved;
+        note->is_unsaved = false;
+        if (note->value.size == 0)
+            forget(notes, note);
     }
+}
+
+void hf_notes_mark_unsaved(struct hf_notes *notes)
+{
+    for (struct hf_stored_note *note = notes->by_name; note != NULL; note = note->hh.next)
+        mark_unsaved(notes, note);
+}
+
+bool hf_notes_stage(struct hf_journal *journal, const struct hf_note *given)
+{
+    struct hf_notes *notes = &journal->notes;
+    struct staged staged = {0};
+
+    hf_buffer_put_bytes(&staged.value, given->value);
+    if (staged.value.failed || hf_buffer_reserve(&notes->staged, sizeof staged) == NULL ||
+        !look_up(notes, given->kind, given->name, true, &staged.note)) {
+        hf_buffer_free(&staged.value);
+        return false;
+    }
+    hf_buffer_put(&notes->staged, &staged, sizeof staged);
+    return put(journal, staged.note, given->value);
+}
+
+void hf_notes_unstage(struct hf_journal *journal, bool is_written)
+{
+    struct hf_notes *notes = &journal->notes;
+    struct staged *staged = (void *)notes->staged.data;
+
+    for (size_t i = 0; i < notes->staged.size / sizeof *staged; i++) {
+        if (is_written)
+            swap_values(staged[i].note, &staged[i].value);
+        /* An empty one is forgotten after the next save. */
+        if (staged[i].note->value.size == 0) {
+            mark_unsaved(notes, staged[i].note);
+            hf_save_soon(journal);
+        }
+        hf_buffer_free(&staged[i].value);
+    }
+    hf_buffer_clear(&notes->staged);
+}
+
+void hf_notes_free(struct hf_notes *notes)
+{
+    while (notes->by_name != NULL)
+        forget(notes, notes->by_name); /* NOLINT(clang-analyzer-unix.Malloc): it moves the head. */
+    hf_buffer_free(&notes->name);
+    hf_buffer_free(&notes->staged);
 }

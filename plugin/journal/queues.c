@@ -13,44 +13,62 @@ struct hf_queue *hf_queue_by_id(struct hf_journal *journal, uint32_t id)
     return queue;
 }
 
-struct hf_queue *hf_queue_add(struct hf_journal *journal, uint32_t id, struct hf_bytes connection,
-                              enum hf_lane lane)
+static char *copy_text(struct hf_bytes text)
+{
+    return strndup(text.size > 0 ? (const char *)text.data : "", text.size);
+}
+
+struct hf_queue *hf_queue_add(struct hf_journal *journal, uint32_t id, struct hf_queue_name name)
 {
     struct hf_queue *queue = calloc(1, sizeof *queue);
     struct hf_queue *_Atomic *end = &journal->queues;
 
     if (queue == NULL)
         return NULL;
-    queue->connection = strndup((const char *)connection.data, connection.size);
-    if (queue->connection == NULL) {
+    queue->connection = copy_text(name.connection);
+    queue->gate = copy_text(name.gate);
+    if (queue->connection == NULL || queue->gate == NULL) {
+        free(queue->connection);
+        free(queue->gate);
         free(queue);
         return NULL;
     }
     queue->journal = journal;
     queue->id = id;
-    queue->lane = lane;
+    queue->lane = name.lane;
     while (*end != NULL)
         end = &(*end)->next;
     *end = queue;
     return queue;
 }
 
-enum hf_status hf_journal_queue(struct hf_journal *journal, const char *connection,
-                                enum hf_lane lane, struct hf_queue **out, struct hf_error *err)
+static bool has_name(const struct hf_queue *queue, struct hf_queue_name name)
+{
+    return queue->lane == name.lane &&
+           hf_bytes_equal(hf_bytes_of(queue->connection), name.connection) &&
+           hf_bytes_equal(hf_bytes_of(queue->gate), name.gate);
+}
+
+static enum hf_status find_or_make(struct hf_journal *journal, struct hf_queue_name name,
+                                   struct hf_queue **out, struct hf_error *err)
 {
     uint32_t last_id = 0;
 
-    if (connection[0] == '\0')
+    if (name.connection.size == 0)
         return hf_fail(err, HF_EINVAL, "a connection needs a name");
+    if (name.lane == HF_LANE_HELD && name.gate.size == 0)
+        return hf_fail(err, HF_EINVAL, "a gate needs a name");
     pthread_mutex_lock(&journal->lock);
     struct hf_queue *queue = journal->queues;
     for (; queue != NULL; queue = queue->next) {
-        if (queue->lane == lane && strcmp(queue->connection, connection) == 0)
+        if (has_name(queue, name))
             break;
         last_id = HF_MAX(last_id, queue->id);
     }
-    if (queue == NULL)
-        queue = hf_queue_add(journal, last_id + 1, hf_bytes_of(connection), lane);
+    if (queue == NULL && (queue = hf_queue_add(journal, last_id + 1, name)) != NULL) {
+        queue->changes++;
+        hf_save_soon(journal);
+    }
     pthread_mutex_unlock(&journal->lock);
 
     if (queue == NULL)
@@ -59,12 +77,27 @@ enum hf_status hf_journal_queue(struct hf_journal *journal, const char *connecti
     return HF_OK;
 }
 
+enum hf_status hf_journal_queue(struct hf_journal *journal, const char *connection,
+                                enum hf_lane lane, struct hf_queue **out, struct hf_error *err)
+{
+    return find_or_make(journal, (struct hf_queue_name){hf_bytes_of(connection), lane, {0}}, out,
+                        err);
+}
+
+enum hf_status hf_journal_held_queue(struct hf_journal *journal, const char *connection,
+                                     const char *gate, struct hf_queue **out, struct hf_error *err)
+{
+    const struct hf_queue_name name = {hf_bytes_of(connection), HF_LANE_HELD, hf_bytes_of(gate)};
+
+    return find_or_make(journal, name, out, err);
+}
+
 struct hf_queue *hf_journal_next_queue(struct hf_journal *journal, struct hf_queue *previous)
 {
     struct hf_queue *queue = previous == NULL ? journal->queues : previous->next;
 
     /* The lanes of a later version are kept as they are, out of sight. */
-    while (queue != NULL && queue->lane >= HF_LANE_COUNT)
+    while (queue != NULL && queue->lane > HF_LANE_HELD)
         queue = queue->next;
     return queue;
 }
@@ -77,6 +110,11 @@ const char *hf_queue_connection(const struct hf_queue *queue)
 enum hf_lane hf_queue_lane(const struct hf_queue *queue)
 {
     return queue->lane;
+}
+
+const char *hf_queue_gate(const struct hf_queue *queue)
+{
+    return queue->gate;
 }
 
 uint64_t hf_queue_tail(const struct hf_queue *queue)
@@ -157,7 +195,13 @@ struct hf_tally hf_journal_tally(struct hf_journal *journal, const char *connect
         const struct hf_queue_state *state = &queue->state;
         if (strcmp(queue->connection, connection) != 0)
             continue;
-        tally.accepted += state->tail - state->fates[HF_FATE_TRANSFERRED];
+        const uint64_t kept = state->tail - state->fates[HF_FATE_TRANSFERRED];
+        if (queue->lane == HF_LANE_HELD) {
+            tally.held += count_unsettled(state);
+            tally.discarded += kept - count_unsettled(state);
+            continue;
+        }
+        tally.accepted += kept;
         *(queue->lane == HF_LANE_PARKED ? &tally.parked : &tally.queued) += count_unsettled(state);
         tally.bytes += state->bytes;
         for (size_t fate = 0; fate < HF_FATE_COUNT; fate++)

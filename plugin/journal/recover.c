@@ -16,10 +16,9 @@ static bool load_queue(void *context, struct hf_key key, struct hf_bytes value)
 {
     struct loading *loading = context;
     struct hf_queue_state state;
-    struct hf_bytes connection;
-    enum hf_lane lane;
+    struct hf_queue_name name;
 
-    if (!hf_decode_queue(value, &connection, &lane, &state)) {
+    if (!hf_decode_queue(value, &name, &state)) {
         hf_ranges_free(&state.settled);
         loading->status = hf_fail(loading->err, HF_EIO,
                                   "cannot read the state of queue %" PRIu32 " in the journal in %s",
@@ -27,7 +26,7 @@ static bool load_queue(void *context, struct hf_key key, struct hf_bytes value)
         return false;
     }
     pthread_mutex_lock(&loading->journal->lock);
-    struct hf_queue *queue = hf_queue_add(loading->journal, key.queue, connection, lane);
+    struct hf_queue *queue = hf_queue_add(loading->journal, key.queue, name);
     if (queue != NULL) {
         queue->state = state;
         queue->tail = state.tail;
@@ -41,6 +40,13 @@ static bool load_queue(void *context, struct hf_key key, struct hf_bytes value)
         loading->status = hf_fail_memory(loading->err);
     }
     return queue != NULL;
+}
+
+static bool load_note(void *context, struct hf_key key, struct hf_bytes value)
+{
+    struct hf_journal *journal = context;
+
+    return hf_notes_load(&journal->notes, key.position, value);
 }
 
 static bool load_refused(void *context, struct hf_key key, struct hf_bytes value)
@@ -64,8 +70,7 @@ static enum hf_status load_states(struct hf_journal *journal, struct hf_error *e
     if (status != HF_OK || loading.status != HF_OK)
         return status != HF_OK ? status : loading.status;
     if (hf_store_scan(journal->store, (struct hf_key){.kind = HF_KEY_NOTE},
-                      (struct hf_key){.kind = HF_KEY_NOTE + 1}, hf_notes_load, journal,
-                      err) != HF_OK)
+                      (struct hf_key){.kind = HF_KEY_NOTE + 1}, load_note, journal, err) != HF_OK)
         return HF_EIO;
     return hf_store_get(journal->store, (struct hf_key){.kind = HF_KEY_REFUSED}, load_refused,
                         journal, err);
@@ -138,12 +143,28 @@ static enum hf_status open_store(struct hf_journal *journal, bool writable, stru
     return status;
 }
 
+static void adopt_limits(struct hf_journal *journal)
+{
+    struct hf_buffer file = {0};
+    struct hf_spare_head head;
+    struct hf_scanner queues;
+
+    if (hf_spare_read(journal->folder, &file, &head, &queues)) {
+        journal->max_size = head.max_size;
+        journal->min_free = head.min_free;
+        journal->drop_oldest = head.drop_oldest;
+    }
+    hf_buffer_free(&file);
+}
+
 static enum hf_status open_folder(struct hf_journal *journal, struct hf_error *err)
 {
     if (journal->folder >= 0)
         return HF_OK;
     const bool create = !journal->options.existing_only && !journal->options.read_only;
     const enum hf_status status = hf_folder_open(journal->dir, create, &journal->folder, err);
+    if (status == HF_OK && journal->options.existing_only)
+        adopt_limits(journal);
     if (status == HF_OK)
         journal->unit = hf_space_unit(journal);
     return status;
@@ -184,7 +205,8 @@ static void allow_writes(struct hf_journal *journal)
     journal->writable = true;
     pthread_mutex_lock(&journal->lock);
     for (struct hf_queue *queue = journal->queues; queue != NULL; queue = queue->next)
-        queue->changes += queue->is_stored;
+        queue->changes++;
+    hf_spare_soon(journal);
     pthread_mutex_unlock(&journal->lock);
     hf_unlock_writes(journal);
     hf_save(journal);

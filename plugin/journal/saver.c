@@ -4,6 +4,7 @@
 #include "internal.h"
 
 #define SAVE_DELAY_MS 350
+#define SPARE_DELAY_MS 1000
 #define UNACKNOWLEDGED_SYNC_MS 1000
 
 static void set_due(struct hf_journal *journal, int64_t *due_ms, int64_t delay_ms)
@@ -19,6 +20,11 @@ void hf_save_soon(struct hf_journal *journal)
     set_due(journal, &journal->save_due_ms, SAVE_DELAY_MS);
 }
 
+void hf_spare_soon(struct hf_journal *journal)
+{
+    set_due(journal, &journal->spare_due_ms, SPARE_DELAY_MS);
+}
+
 void hf_sync_soon(struct hf_journal *journal)
 {
     const int64_t sync_ms = journal->sync_ms;
@@ -29,18 +35,16 @@ void hf_sync_soon(struct hf_journal *journal)
 }
 
 /* RocksDB's own call for this aborts if an append fails while it runs. Needs save_lock. */
-static bool sync_logs(struct hf_journal *journal)
+static enum hf_status sync_logs(struct hf_journal *journal, struct hf_error *err)
 {
-    struct hf_error err;
-
     pthread_mutex_lock(&journal->lock);
     journal->sync_due_ms = HF_NEVER;
     pthread_mutex_unlock(&journal->lock);
 
-    const enum hf_status status = hf_folder_sync_logs(journal->folder, &journal->newest_log, &err);
+    const enum hf_status status = hf_folder_sync_logs(journal->folder, &journal->newest_log, err);
     if (status != HF_OK)
-        hf_stop_writes(journal, status, &err);
-    return status == HF_OK;
+        hf_stop_writes(journal, status, err);
+    return status;
 }
 
 static bool put_changed_state(struct hf_queue *queue)
@@ -68,36 +72,27 @@ static bool put_refused(struct hf_journal *journal)
 }
 
 /* All states go into one write, as they were at one instant between appends: the two ends of a
- * transfer must agree. Returns whether something was written. */
-static bool write_states(struct hf_journal *journal, uint64_t *refused)
+ * transfer must agree. Needs write_lock. */
+static enum hf_status write_states(struct hf_journal *journal, uint64_t *refused,
+                                   struct hf_error *err)
 {
-    struct hf_error err;
-
     pthread_mutex_lock(&journal->lock);
-    journal->save_due_ms = HF_NEVER;
     journal->unsaved = 0;
     *refused = journal->refused;
     bool changed = *refused != journal->saved_refused;
-    bool ok = journal->writable && (!changed || put_refused(journal));
+    bool ok = !changed || put_refused(journal);
     for (struct hf_queue *queue = journal->queues; queue != NULL && ok; queue = queue->next) {
         changed |= queue->changes != queue->saved_changes;
         ok = put_changed_state(queue);
     }
-    changed |= ok && hf_notes_put(journal);
+    changed |= journal->notes.unsaved != NULL;
+    ok = ok && hf_notes_put_unsaved(journal);
     pthread_mutex_unlock(&journal->lock);
 
-    /* A reopening asks for a save of its own. */
-    if (!journal->writable || (ok && !changed))
-        return false;
-    if (ok && hf_commit(journal, false, &err) == HF_OK)
-        return true;
-    if (!ok)
-        hf_store_discard(journal->store);
-    pthread_mutex_lock(&journal->lock);
-    hf_notes_mark_unsaved(journal);
-    hf_save_soon(journal);
-    pthread_mutex_unlock(&journal->lock);
-    return false;
+    if (ok)
+        return changed ? hf_commit(journal, false, err) : HF_OK;
+    hf_store_discard(journal->store);
+    return hf_fail_memory(err);
 }
 
 static void release_trash(struct hf_journal *journal)
@@ -114,24 +109,75 @@ static void release_trash(struct hf_journal *journal)
     pthread_mutex_unlock(&journal->trash_lock);
 }
 
+static void mark_saved(struct hf_journal *journal, uint64_t refused)
+{
+    journal->saved_refused = refused;
+    release_trash(journal);
+    hf_lock_writes(journal);
+    pthread_mutex_lock(&journal->lock);
+    if (journal->writable)
+        hf_notes_mark_saved(&journal->notes);
+    pthread_mutex_unlock(&journal->lock);
+    hf_unlock_writes(journal);
+}
+
+/* Without `states`, only syncs and brings the spare up to date. Needs save_lock. */
+static enum hf_status save(struct hf_journal *journal, bool states, struct hf_error *err)
+{
+    enum hf_status status = HF_OK;
+    uint64_t refused = 0;
+
+    hf_lock_writes(journal);
+    pthread_mutex_lock(&journal->lock);
+    journal->spare_due_ms = HF_NEVER;
+    if (states)
+        journal->save_due_ms = HF_NEVER;
+    if (journal->writable)
+        hf_spare_take(journal);
+    pthread_mutex_unlock(&journal->lock);
+    if (!journal->writable && (status = hf_fault_get(journal, err)) == HF_OK)
+        status = hf_fail(err, HF_EINVAL, "the journal is open for reading only");
+    if (status == HF_OK && states)
+        status = write_states(journal, &refused, err);
+    /* A reopening asks for a save of its own. */
+    if (status != HF_OK && journal->writable) {
+        pthread_mutex_lock(&journal->lock);
+        hf_save_soon(journal);
+        pthread_mutex_unlock(&journal->lock);
+    }
+    hf_unlock_writes(journal);
+
+    if (status == HF_OK)
+        status = sync_logs(journal, err);
+    if (status == HF_OK)
+        hf_spare_write(journal);
+    if (status == HF_OK && states)
+        mark_saved(journal, refused);
+    return status;
+}
+
+enum hf_status hf_journal_sync(struct hf_journal *journal, struct hf_error *err)
+{
+    pthread_mutex_lock(&journal->save_lock);
+    const enum hf_status status = save(journal, true, err);
+    pthread_mutex_unlock(&journal->save_lock);
+    hf_bell_ring(&journal->keeper.bell);
+    return status;
+}
+
 void hf_save(struct hf_journal *journal)
 {
-    uint64_t refused;
+    struct hf_error ignored;
 
     pthread_mutex_lock(&journal->save_lock);
-    hf_lock_writes(journal);
-    const bool written = write_states(journal, &refused);
-    hf_unlock_writes(journal);
-    if (written && sync_logs(journal)) {
-        journal->saved_refused = refused;
-        release_trash(journal);
-    }
+    save(journal, true, &ignored);
     pthread_mutex_unlock(&journal->save_lock);
 }
 
 void *hf_saver_run(void *argument)
 {
     struct hf_journal *journal = argument;
+    struct hf_error ignored;
 
     for (;;) {
         hf_bell_answer(&journal->saver.bell);
@@ -139,21 +185,26 @@ void *hf_saver_run(void *argument)
         pthread_mutex_lock(&journal->lock);
         const int64_t save_due_ms = journal->save_due_ms;
         const int64_t sync_due_ms = journal->sync_due_ms;
+        const int64_t spare_due_ms = journal->spare_due_ms;
         pthread_mutex_unlock(&journal->lock);
 
         const int64_t now_ms = hf_clock_ms();
         if (save_due_ms <= now_ms && !stopping) {
-            hf_save(journal);
-            hf_bell_ring(&journal->keeper.bell);
+            hf_journal_sync(journal, &ignored);
         } else if (sync_due_ms <= now_ms || (stopping && sync_due_ms != HF_NEVER)) {
             pthread_mutex_lock(&journal->save_lock);
-            sync_logs(journal);
+            sync_logs(journal, &ignored);
             pthread_mutex_unlock(&journal->save_lock);
         } else if (stopping) {
             return NULL;
+        } else if (spare_due_ms <= now_ms) {
+            pthread_mutex_lock(&journal->save_lock);
+            save(journal, false, &ignored);
+            pthread_mutex_unlock(&journal->save_lock);
         } else {
+            const int64_t due_ms = HF_MIN(save_due_ms, HF_MIN(sync_due_ms, spare_due_ms));
             struct pollfd bell = {journal->saver.bell.fd, POLLIN, 0};
-            poll(&bell, 1, hf_poll_timeout(HF_MIN(save_due_ms, sync_due_ms), now_ms));
+            poll(&bell, 1, hf_poll_timeout(due_ms, now_ms));
         }
     }
 }

@@ -205,6 +205,11 @@ void hf_store_put(struct hf_store *store, struct hf_key key, struct hf_bytes hea
                             part_sizes);
 }
 
+void hf_store_delete(struct hf_store *store, struct hf_key key)
+{
+    rocksdb_writebatch_delete(store->batch, pack(key).bytes, KEY_SIZE);
+}
+
 void hf_store_discard(struct hf_store *store)
 {
     size_t size;

@@ -50,6 +50,7 @@ void hf_store_close(struct hf_store *store);
 /* Adds to the next commit a value made of head and body. */
 void hf_store_put(struct hf_store *store, struct hf_key key, struct hf_bytes head,
                   struct hf_bytes body);
+void hf_store_delete(struct hf_store *store, struct hf_key key);
 /* Forgets the puts since the last commit. */
 void hf_store_discard(struct hf_store *store);
 

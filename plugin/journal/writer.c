@@ -20,7 +20,7 @@ bool hf_put_state(struct hf_queue *queue)
     struct hf_buffer *scratch = &queue->journal->scratch;
 
     hf_buffer_clear(scratch);
-    hf_encode_queue(scratch, queue->connection, queue->lane, &queue->state);
+    hf_encode_queue(scratch, hf_queue_name(queue), &queue->state);
     if (scratch->failed)
         return false;
     hf_store_put(queue->journal->store, (struct hf_key){HF_KEY_QUEUE, queue->id, 0},
@@ -33,7 +33,7 @@ static void stop_writes(struct hf_journal *journal, enum hf_status status,
 {
     journal->writable = false;
     pthread_mutex_lock(&journal->lock);
-    hf_notes_mark_unsaved(journal);
+    hf_notes_mark_unsaved(&journal->notes);
     pthread_mutex_unlock(&journal->lock);
     hf_fault_set(journal, status, cause);
     hf_bell_ring(&journal->keeper.bell);

@@ -127,21 +127,23 @@ START_TEST(a_transfer_moves_a_message_and_its_count_once)
 }
 END_TEST
 
-START_TEST(only_queues_that_held_something_are_remembered)
+START_TEST(queues_are_remembered_even_if_they_never_held_anything)
 {
     struct hf_rig rig = {0};
 
     hf_rig_open(&rig);
-    hf_rig_queue(&rig, "unused", HF_LANE_NORMAL);
+    hf_rig_queue(&rig, "unused", HF_LANE_HIGH);
     hf_rig_append(&rig, hf_rig_queue(&rig, "renamed", HF_LANE_LOW), 2);
     hf_rig_close(&rig);
 
     hf_rig_open(&rig);
-    struct hf_queue *found = hf_journal_next_queue(rig.journal, NULL);
+    ck_assert_ptr_eq(hf_journal_next_queue(rig.journal, NULL), rig.queue);
+    struct hf_queue *found = hf_journal_next_queue(rig.journal, rig.queue);
+    ck_assert_str_eq(hf_queue_connection(found), "unused");
+    found = hf_journal_next_queue(rig.journal, found);
     ck_assert_str_eq(hf_queue_connection(found), "renamed");
     ck_assert_int_eq(hf_queue_lane(found), HF_LANE_LOW);
-    ck_assert_ptr_eq(hf_journal_next_queue(rig.journal, found), rig.queue);
-    ck_assert_ptr_null(hf_journal_next_queue(rig.journal, rig.queue));
+    ck_assert_ptr_null(hf_journal_next_queue(rig.journal, found));
     ck_assert_uint_eq(hf_rig_drain(&rig, rig.queue, UINT64_MAX).count, 0);
     ck_assert_uint_eq(hf_rig_drain(&rig, found, UINT64_MAX).count, 2);
     hf_rig_close(&rig);
@@ -295,7 +297,7 @@ Suite *hf_test_suite(void)
     hf_add_table_test(queues, a_record_comes_back_whole_after_a_restart, payload_sizes);
     tcase_add_test(queues, settling_out_of_order_survives_a_restart_and_keeps_the_first_fate);
     tcase_add_test(queues, a_transfer_moves_a_message_and_its_count_once);
-    tcase_add_test(queues, only_queues_that_held_something_are_remembered);
+    tcase_add_test(queues, queues_are_remembered_even_if_they_never_held_anything);
     tcase_add_test(queues, an_append_rings_the_bell);
     tcase_add_test(queues, opening_says_why_it_cannot);
     tcase_add_test(queues, reading_only_changes_no_file);

@@ -232,7 +232,7 @@ static void overwrite_state(struct hf_rig *rig, uint32_t id, enum hf_lane lane,
 {
     struct hf_buffer value = {0};
 
-    hf_encode_queue(&value, "cloud", lane, state);
+    hf_encode_queue(&value, (struct hf_queue_name){hf_bytes_of("cloud"), lane, {0}}, state);
     overwrite(rig, (struct hf_key){HF_KEY_QUEUE, id, 0}, hf_buffer_bytes(&value));
     hf_buffer_free(&value);
 }
@@ -289,7 +289,7 @@ START_TEST(fates_lanes_and_keys_of_a_later_version_are_carried_along)
     hf_rig_close(&rig);
     state.fates[HF_FATE_SLOTS - 1] = 3;
     overwrite_state(&rig, 1, HF_LANE_NORMAL, &state);
-    overwrite_state(&rig, 2, HF_LANE_COUNT, &(struct hf_queue_state){0});
+    overwrite_state(&rig, 2, HF_LANE_HELD + 1, &(struct hf_queue_state){0});
     overwrite(&rig, (struct hf_key){HF_KEY_QUEUE + 1, 1, 0}, hf_bytes_of("new"));
 
     for (int start = 0; start < 2; start++) {
