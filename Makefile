@@ -32,7 +32,7 @@ TEST_LIBS = $(shell pkg-config --libs check) $(LIBS)
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 C_FILES := $(sort $(shell find include plugin test -name '*.[ch]'))
 SOURCES := $(filter %.c,$(C_FILES))
-SCRIPTS := .ci/run $(sort $(shell find . -name '*.sh' -not -path './build/*'))
+SCRIPTS := .ci/run $(wildcard conf/completion/* conf/debian/post*) $(sort $(shell find . -name '*.sh' -not -path './build/*'))
 
 # Every module goes into one archive, from which each program takes what it calls.
 BROKER_SOURCES := $(filter plugin/broker/%,$(SOURCES))
@@ -118,7 +118,7 @@ format:
 clean:
 	$(RM) -r $(BUILD)
 
-# The demo, the benchmarks and the long runs keep their rules beside their code.
-include $(wildcard test/*/*.mk)
+# Installing, the demo, the benchmarks and the long runs keep their rules beside their code.
+include $(wildcard conf/*.mk test/*/*.mk)
 
 -include $(patsubst %.o,%.d,$(call objects,$(SOURCES)))
