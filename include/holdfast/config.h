@@ -8,6 +8,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "holdfast/config_http.h"
 #include "holdfast/error.h"
 #include "holdfast/queue.h"
 
@@ -20,6 +21,19 @@ enum hf_protocol {
     HF_PROTOCOL_V311,
     HF_PROTOCOL_V5,
 };
+
+/* What a connection makes of its messages. */
+enum hf_format {
+    HF_FORMAT_MQTT,
+    HF_FORMAT_TDENGINE,
+    HF_FORMAT_INFLUX,
+    HF_FORMAT_JSON,
+};
+
+static inline bool hf_format_is_http(enum hf_format format)
+{
+    return format == HF_FORMAT_TDENGINE || format == HF_FORMAT_INFLUX || format == HF_FORMAT_JSON;
+}
 
 struct hf_address {
     char *host; /* A name or a number, without brackets. */
@@ -134,6 +148,10 @@ struct hf_connection_config {
     int64_t primary_host_keepalive_ms; /* keepalive_interval unless given. */
     char *status_topic;
     int64_t status_interval_ms;
+
+    enum hf_format format;
+    char *time_field;           /* NULL means ts, else received. */
+    struct hf_http_config http; /* With a url, `addresses` has its host and port. */
 
     /* Equal in two loads only if the block's settings are, and the files that they name too. */
     uint64_t fingerprint;

@@ -8,6 +8,7 @@
 #include "bridge.h"
 #include "fingerprint.h"
 #include "holdfast/topic.h"
+#include "http.h"
 
 #define MAX_REMARKS 1000
 
@@ -227,8 +228,11 @@ enum hf_status hf_complete_block(struct hf_arena *arena, struct hf_block *block,
                                  struct hf_error *err)
 {
     struct hf_connection_config *connection = &block->connection;
-    const char *fault = connection_fault(connection);
+    enum hf_status status = hf_complete_http(arena, block, err);
 
+    if (status != HF_OK)
+        return status;
+    const char *fault = connection_fault(connection);
     if (fault != NULL)
         return hf_fail(err, HF_EINVAL, "%s", fault);
     if (place_of(block, "bridge_session_expiry_interval").line == 0)
@@ -236,7 +240,7 @@ enum hf_status hf_complete_block(struct hf_arena *arena, struct hf_block *block,
     if (place_of(block, "primary_host_keepalive").line == 0)
         connection->primary_host_keepalive_ms = connection->keepalive_s * INT64_C(1000);
 
-    enum hf_status status = fill_in_names(arena, connection, err);
+    status = fill_in_names(arena, connection, err);
     if (status == HF_OK)
         status = make_name_a_level(arena, block, err);
     if (status == HF_OK)

@@ -4,6 +4,7 @@
 
 #include "bridge.h"
 #include "holdfast/topic.h"
+#include "http.h"
 #include "names.h"
 #include "topics.h"
 #include "values.h"
@@ -268,6 +269,22 @@ const struct hf_directive hf_directives[] = {
     {"primary_host_keepalive", parse_duration, BLOCK(primary_host_keepalive_ms),
      .need = HF_NEEDS_PRIMARY_HOST},
     {"status_topic", hf_parse_status_topic, WHOLE_BLOCK},
+
+    {"url", hf_parse_url, WHOLE_BLOCK | HF_PRIVATE},
+    {"format", hf_parse_format, BLOCK(format)},
+    {"time_field", hf_parse_key, BLOCK(time_field)},
+    {"table", hf_parse_table, WHOLE_BLOCK},
+    {"super_table", hf_parse_key, BLOCK(http.super_table)},
+    {"tags", hf_parse_tags, WHOLE_BLOCK | HF_REPEATS},
+    {"precision", hf_parse_precision, WHOLE_BLOCK},
+    {"keep_case", parse_bool, BLOCK(http.keep_case), .fallback = "false"},
+    {"header", hf_parse_header, WHOLE_BLOCK | HF_REPEATS | HF_PRIVATE},
+    {"gzip", parse_bool, BLOCK(http.gzip), .fallback = "false"},
+    {"batch_rows", hf_parse_batch_rows, BLOCK(http.batch_rows), .fallback = "5000"},
+    {"batch_bytes", hf_parse_batch_bytes, BLOCK(http.batch_bytes), .fallback = "512KiB"},
+    {"batch_delay", parse_duration, BLOCK(http.batch_delay_ms), .fallback = "100ms"},
+    {"request_timeout", hf_parse_request_timeout, BLOCK(http.request_timeout_ms),
+     .fallback = "30s"},
 };
 
 const size_t hf_directive_count = HF_COUNT(hf_directives);

@@ -156,7 +156,7 @@ static enum hf_status apply(struct hf_parser *parser, const struct hf_directive 
 static bool can_quote(const struct hf_directive *row, const struct statement *statement,
                       const char *value)
 {
-    return !(row->flags & HF_SECRET) && !statement->continued && value[0] != '\0' &&
+    return !(row->flags & (HF_SECRET | HF_PRIVATE)) && !statement->continued && value[0] != '\0' &&
            strlen(value) <= MAX_QUOTED && hf_is_printable(hf_bytes_of(value), false) &&
            !hf_may_hold_secret(hf_bytes_of(value));
 }
@@ -173,7 +173,7 @@ static enum hf_status read_statement(struct hf_parser *parser, const struct stat
         hf_explain_name(statement->text, parser->after_secret, err);
         return hf_place_error(statement->place, HF_EINVAL, err);
     }
-    parser->after_secret = (row->flags & HF_SECRET) != 0;
+    parser->after_secret = (row->flags & (HF_SECRET | HF_PRIVATE)) != 0;
 
     const enum hf_status status = apply(parser, row, statement, value, &included, err);
     if (status == HF_OK)
