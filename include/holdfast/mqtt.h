@@ -135,6 +135,29 @@ bool hf_mqtt_is_sending(const struct hf_mqtt *client, uint64_t token);
 /* A token left unanswered by an earlier link will not be published again. */
 void hf_mqtt_forget(struct hf_mqtt *client, uint64_t token);
 
+/* Of all its links, as of the last step. A time is 0 if that has not happened yet. */
+struct hf_mqtt_traffic {
+    uint64_t bytes_sent; /* With the overhead of TLS. */
+    int64_t heard_ms;    /* When the server last sent anything. */
+    int64_t held_ms;     /* When the cap on bandwidth last kept bytes waiting. */
+};
+
+struct hf_mqtt_traffic hf_mqtt_traffic(const struct hf_mqtt *client);
+
+enum hf_mqtt_probe {
+    HF_MQTT_PROBE_NONE,
+    HF_MQTT_PROBE_RUNNING,
+    HF_MQTT_PROBE_ANSWERED,
+    HF_MQTT_PROBE_FAILED,
+};
+
+/* Begins to find out, beside the link, whether another address accepts a TCP connection. Steps
+ * carry it on, and the end of the link ends it. address is borrowed until then. */
+void hf_mqtt_probe(struct hf_mqtt *client, const struct hf_address *address);
+
+/* Gives each outcome once. */
+enum hf_mqtt_probe hf_mqtt_probe_result(struct hf_mqtt *client);
+
 /* Static: "MQTT 5", "MQTT 3.1.1" or "MQTT 3.1". */
 const char *hf_mqtt_protocol_name(enum hf_protocol protocol);
 

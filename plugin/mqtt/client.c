@@ -10,14 +10,17 @@
 #define READ_SIZE ((size_t)16 * 1024)
 /* So that a server that never stops talking cannot keep a step from returning. */
 #define MAX_READS 16
+/* For what the one descriptor of hf_mqtt_prepare() cannot tell of. */
 #define PROGRESS_INTERVAL_MS 250
 
 struct hf_mqtt {
     struct hf_stream stream;
+    struct hf_stream probe;
     struct hf_mqtt_session session;
     struct hf_address last; /* Where the last link came up. It owns its host. */
     bool more_to_read;
     int64_t stepped_ms;
+    int64_t heard_ms;
 };
 
 static enum hf_status check_options(const struct hf_mqtt_options *options, struct hf_error *err)
@@ -60,7 +63,9 @@ enum hf_status hf_mqtt_new(const struct hf_mqtt_options *options,
     if (client == NULL)
         return hf_fail_memory(err);
 
-    status = hf_stream_init(&client->stream, &options->tls, hf_mqtt_patience_ms(options), err);
+    const struct hf_mqtt_options bare = {.tcp = options->tcp};
+    hf_stream_init(&client->probe, &bare, hf_mqtt_patience_ms(options), err); /* Only TLS fails. */
+    status = hf_stream_init(&client->stream, options, hf_mqtt_patience_ms(options), err);
     if (status == HF_OK && !hf_mqtt_session_init(&client->session, options, events))
         status = hf_fail_memory(err);
     if (status == HF_OK)
@@ -82,6 +87,7 @@ void hf_mqtt_leave(struct hf_mqtt *client)
 {
     if (client->session.link.state == HF_MQTT_UP) {
         hf_mqtt_session_goodbye(&client->session);
+        client->stream.meter.now_ms = hf_clock_ms();
         write_output(client);
         hf_stream_close(&client->stream, hf_mqtt_session_output(&client->session).size == 0);
     }
@@ -94,6 +100,7 @@ void hf_mqtt_free(struct hf_mqtt *client)
         return;
     hf_mqtt_leave(client);
     free(client->last.host);
+    hf_stream_fini(&client->probe);
     hf_stream_fini(&client->stream);
     hf_mqtt_session_fini(&client->session);
     free(client);
@@ -102,6 +109,7 @@ void hf_mqtt_free(struct hf_mqtt *client)
 void hf_mqtt_hang_up(struct hf_mqtt *client)
 {
     hf_stream_close(&client->stream, false);
+    hf_stream_close(&client->probe, false);
     hf_mqtt_session_close(&client->session);
     client->more_to_read = false;
 }
@@ -121,7 +129,7 @@ int64_t hf_mqtt_prepare(const struct hf_mqtt *client, struct pollfd *fd)
     const int64_t session_due = hf_mqtt_session_deadline(&client->session);
     int64_t due = HF_MIN(stream_due, session_due);
 
-    if (hf_stream_is_sending(&client->stream))
+    if (hf_stream_is_sending(&client->stream) || client->probe.state != HF_STREAM_CLOSED)
         due = HF_MIN(due, client->stepped_ms + PROGRESS_INTERVAL_MS);
     return client->more_to_read ? 0 : due;
 }
@@ -179,6 +187,7 @@ static void step_open(struct hf_mqtt *client, int64_t now_ms)
     /* Timers come last: after a pause of our own, the answer may be waiting in the socket. */
     const bool moving = session->moved;
     read_input(client, now_ms);
+    client->heard_ms = HF_MAX(client->heard_ms, session->link.keepalive.heard_ms);
     if (moving && !session->moved)
         note_address(client);
     if (stream->state == HF_STREAM_ENDED) {
@@ -199,6 +208,7 @@ void hf_mqtt_step(struct hf_mqtt *client, int64_t now_ms)
 {
     client->stepped_ms = now_ms;
     client->more_to_read = false;
+    hf_stream_step(&client->probe, now_ms);
     hf_stream_step(&client->stream, now_ms);
     if (client->stream.state == HF_STREAM_OPEN)
         step_open(client, now_ms);
@@ -225,4 +235,26 @@ bool hf_mqtt_is_sending(const struct hf_mqtt *client, uint64_t token)
 void hf_mqtt_forget(struct hf_mqtt *client, uint64_t token)
 {
     hf_mqtt_qos2_forget(&client->session.qos2, token);
+}
+
+struct hf_mqtt_traffic hf_mqtt_traffic(const struct hf_mqtt *client)
+{
+    return (struct hf_mqtt_traffic){.bytes_sent = client->stream.meter.sent,
+                                    .heard_ms = client->heard_ms,
+                                    .held_ms = client->stream.meter.held_ms};
+}
+
+void hf_mqtt_probe(struct hf_mqtt *client, const struct hf_address *address)
+{
+    hf_stream_open(&client->probe, address);
+}
+
+enum hf_mqtt_probe hf_mqtt_probe_result(struct hf_mqtt *client)
+{
+    const enum hf_stream_state state = client->probe.state;
+
+    if (state != HF_STREAM_OPEN && state != HF_STREAM_ENDED)
+        return state == HF_STREAM_CLOSED ? HF_MQTT_PROBE_NONE : HF_MQTT_PROBE_RUNNING;
+    hf_stream_close(&client->probe, true);
+    return state == HF_STREAM_OPEN ? HF_MQTT_PROBE_ANSWERED : HF_MQTT_PROBE_FAILED;
 }

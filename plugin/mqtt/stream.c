@@ -8,27 +8,33 @@
 /* Together they bound an attempt. Twenty seconds hold five SYNs. */
 #define MAX_TRIED ((size_t)8)
 #define MAX_CONNECT_MS 20000
+/* A server sees nothing of a TLS record before its end, so under a cap one lasts this at most. */
+#define RECORD_MS 1000
 
 #define end(stream, ...) ((stream)->state = hf_fail(&(stream)->cause, HF_STREAM_ENDED, __VA_ARGS__))
 
-enum hf_status hf_stream_init(struct hf_stream *stream, const struct hf_tls_config *tls,
+enum hf_status hf_stream_init(struct hf_stream *stream, const struct hf_mqtt_options *options,
                               int64_t patience_ms, struct hf_error *err)
 {
-    *stream = (struct hf_stream){.patience_ms = patience_ms, .sock = {.fd = -1}};
-    return hf_tls_new(tls, &stream->tls, err);
+    *stream = (struct hf_stream){.patience_ms = patience_ms,
+                                 .tcp = options->tcp,
+                                 .meter.bucket.rate = options->bandwidth,
+                                 .sock = {.fd = -1}};
+    return hf_tls_new(&options->tls, &stream->tls, err);
 }
 
-static void drop_lookup(struct hf_stream *stream)
+static void drop_lookups(struct hf_stream *stream)
 {
     hf_lookup_release(stream->lookup);
-    stream->lookup = NULL;
-    stream->found = NULL;
+    hf_lookup_release(stream->source_lookup);
+    stream->lookup = stream->source_lookup = NULL;
+    stream->found = stream->sources = NULL;
 }
 
 void hf_stream_fini(struct hf_stream *stream)
 {
     hf_stream_close(stream, false);
-    drop_lookup(stream);
+    drop_lookups(stream);
     hf_tls_free(stream->tls);
 }
 
@@ -39,7 +45,7 @@ void hf_stream_close(struct hf_stream *stream, bool gentle)
     hf_socket_close(&stream->sock, gentle);
     /* An unfinished lookup serves the next attempt, so a dead resolver costs only one thread. */
     if (stream->found != NULL)
-        drop_lookup(stream);
+        drop_lookups(stream);
     stream->state = HF_STREAM_CLOSED;
     stream->by_server = false;
     stream->confirmed = 0;
@@ -59,16 +65,26 @@ void hf_stream_pass_over(struct hf_stream *stream)
         stream->turn++;
 }
 
-static void start(struct hf_stream *stream, int64_t now_ms)
+static bool look_up(struct hf_lookup **lookup, const struct hf_address *address,
+                    struct hf_error *err)
 {
     const struct addrinfo *list = NULL;
 
-    if (stream->lookup != NULL &&
-        (!hf_lookup_is_for(stream->lookup, stream->address) ||
-         hf_lookup_result(stream->lookup, &list, &stream->cause) == HF_ENOTFOUND))
-        drop_lookup(stream);
-    const bool started = stream->lookup != NULL ||
-                         hf_lookup_start(stream->address, &stream->lookup, &stream->cause) == HF_OK;
+    if (*lookup != NULL && hf_lookup_is_for(*lookup, address) &&
+        hf_lookup_result(*lookup, &list, err) != HF_ENOTFOUND)
+        return true;
+    hf_lookup_release(*lookup);
+    *lookup = NULL;
+    return hf_lookup_start(address, lookup, err) == HF_OK;
+}
+
+static void start(struct hf_stream *stream, int64_t now_ms)
+{
+    const struct hf_address source = {stream->tcp.bind_address, 0};
+    const bool started =
+        look_up(&stream->lookup, stream->address, &stream->cause) &&
+        (source.host == NULL || look_up(&stream->source_lookup, &source, &stream->cause));
+
     stream->state = started ? HF_STREAM_RESOLVING : HF_STREAM_ENDED;
     stream->deadline_ms = now_ms + stream->patience_ms;
 }
@@ -88,21 +104,31 @@ static void dial(struct hf_stream *stream, int64_t now_ms)
 
     for (size_t i = stream->turn % found_count(stream); i > 0 && address->ai_next != NULL; i--)
         address = address->ai_next;
-    hf_socket_open(&stream->sock, address);
+    hf_socket_open(&stream->sock, address, stream->sources, &stream->tcp, &stream->meter);
     stream->state = HF_STREAM_CONNECTING;
     stream->deadline_ms = now_ms + HF_MIN(stream->patience_ms, MAX_CONNECT_MS);
 }
 
+static bool lacks_source(const struct hf_stream *stream)
+{
+    return stream->source_lookup != NULL && stream->sources == NULL;
+}
+
 static void step_resolving(struct hf_stream *stream, int64_t now_ms)
 {
-    const enum hf_status status = hf_lookup_result(stream->lookup, &stream->found, &stream->cause);
+    enum hf_status status = HF_OK;
 
+    if (lacks_source(stream))
+        status = hf_lookup_result(stream->source_lookup, &stream->sources, &stream->cause);
+    if (status == HF_OK)
+        status = hf_lookup_result(stream->lookup, &stream->found, &stream->cause);
     if (status == HF_OK)
         dial(stream, now_ms);
     else if (status != HF_EBUSY)
         stream->state = HF_STREAM_ENDED;
     else if (now_ms >= stream->deadline_ms)
-        end(stream, "cannot resolve %s: the name server does not answer", stream->address->host);
+        end(stream, "cannot resolve %s: the name server does not answer",
+            lacks_source(stream) ? stream->tcp.bind_address : stream->address->host);
 }
 
 static void step_connecting(struct hf_stream *stream, int64_t now_ms)
@@ -114,8 +140,10 @@ static void step_connecting(struct hf_stream *stream, int64_t now_ms)
         /* That this machine lacks IPv6 says less than what became of another address. */
         if (stream->tried == 0 ||
             (error != ENETUNREACH && error != EADDRNOTAVAIL && error != EAFNOSUPPORT))
-            hf_error_set(&stream->cause, "cannot connect to %s port %u: %s", stream->address->host,
-                         (unsigned)stream->address->port, strerror(error));
+            hf_error_set(&stream->cause, "cannot connect to %s port %u%s%s: %s",
+                         stream->address->host, (unsigned)stream->address->port,
+                         stream->sock.culprit != NULL ? " with this " : "",
+                         stream->sock.culprit != NULL ? stream->sock.culprit : "", strerror(error));
         hf_socket_close(&stream->sock, false);
         stream->turn++;
         if (++stream->tried >= HF_MIN(found_count(stream), MAX_TRIED)) {
@@ -166,6 +194,7 @@ static void step_securing(struct hf_stream *stream, int64_t now_ms)
 
 void hf_stream_step(struct hf_stream *stream, int64_t now_ms)
 {
+    stream->meter.now_ms = now_ms;
     if (stream->state == HF_STREAM_STARTING)
         start(stream, now_ms);
     if (stream->state == HF_STREAM_RESOLVING)
@@ -179,23 +208,28 @@ void hf_stream_step(struct hf_stream *stream, int64_t now_ms)
 int64_t hf_stream_prepare(const struct hf_stream *stream, bool has_output, struct pollfd *fd)
 {
     const bool tls_writes = stream->tls != NULL && hf_tls_wants_write(stream->tls);
+    const bool writes = tls_writes || has_output;
+    const bool held = writes && hf_socket_meter_is_spent(&stream->meter);
+    const int64_t free_ms = held ? hf_bucket_due_ms(&stream->meter.bucket) : HF_NEVER;
 
     *fd = (struct pollfd){.fd = stream->sock.fd, .events = POLLIN};
     switch (stream->state) {
     case HF_STREAM_CLOSED:
         return HF_NEVER;
     case HF_STREAM_RESOLVING:
-        fd->fd = hf_lookup_fd(stream->lookup);
+        fd->fd = hf_lookup_fd(lacks_source(stream) ? stream->source_lookup : stream->lookup);
         return stream->deadline_ms;
     case HF_STREAM_CONNECTING:
-    case HF_STREAM_SECURING:
-        if (stream->state == HF_STREAM_CONNECTING || tls_writes)
-            fd->events = POLLOUT;
+        fd->events = POLLOUT;
         return stream->deadline_ms;
+    case HF_STREAM_SECURING:
+        if (tls_writes)
+            *fd = (struct pollfd){.fd = held ? -1 : stream->sock.fd, .events = POLLOUT};
+        return HF_MIN(stream->deadline_ms, free_ms);
     case HF_STREAM_OPEN:
-        if (has_output || tls_writes)
+        if (writes && !held)
             fd->events |= POLLOUT;
-        return stream->sock.error != 0 || tls_fault(stream) != NULL ? 0 : HF_NEVER;
+        return stream->sock.error != 0 || tls_fault(stream) != NULL ? 0 : free_ms;
     default:
         return 0;
     }
@@ -215,8 +249,10 @@ size_t hf_stream_write(struct hf_stream *stream, struct hf_bytes bytes)
 {
     if (bytes.size == 0 || stream->sock.error != 0)
         return 0;
-    return stream->tls != NULL ? hf_tls_write(stream->tls, bytes.data, bytes.size)
-                               : hf_socket_write(&stream->sock, bytes.data, bytes.size);
+    if (stream->tls == NULL)
+        return hf_socket_write(&stream->sock, bytes.data, bytes.size);
+    return hf_tls_write(stream->tls, bytes.data,
+                        hf_socket_meter_share(&stream->meter, bytes.size, RECORD_MS));
 }
 
 bool hf_stream_is_sending(const struct hf_stream *stream)

@@ -5,7 +5,7 @@
 
 #include <poll.h>
 
-#include "holdfast/buffer.h"
+#include "holdfast/mqtt.h"
 #include "lookup.h"
 #include "tls.h"
 
@@ -29,6 +29,10 @@ struct hf_stream {
     int64_t deadline_ms;
     struct hf_lookup *lookup;
     const struct addrinfo *found;
+    struct hf_tcp_config tcp;
+    struct hf_lookup *source_lookup; /* Of tcp.bind_address, as is the next. */
+    const struct addrinfo *sources;
+    struct hf_socket_meter meter;
     size_t turn;  /* Which of the addresses found is in use. It carries over between attempts. */
     size_t tried; /* How many of them have failed in this attempt. */
     struct hf_socket sock;
@@ -36,8 +40,10 @@ struct hf_stream {
     struct hf_tls *tls; /* NULL for plain TCP. */
 };
 
-/* patience_ms bounds each stage of opening. Errors: those of hf_tls_new(). */
-enum hf_status hf_stream_init(struct hf_stream *stream, const struct hf_tls_config *tls,
+/* Takes tcp, tls and bandwidth from options. patience_ms bounds each stage of opening.
+ *
+ * Errors: those of hf_tls_new(). */
+enum hf_status hf_stream_init(struct hf_stream *stream, const struct hf_mqtt_options *options,
                               int64_t patience_ms, struct hf_error *err);
 void hf_stream_fini(struct hf_stream *stream);
 
@@ -50,7 +56,7 @@ void hf_stream_pass_over(struct hf_stream *stream);
 
 /* Says what to wait for, and returns when a step is due regardless. */
 int64_t hf_stream_prepare(const struct hf_stream *stream, bool has_output, struct pollfd *fd);
-/* Carries on opening. */
+/* Tells it the time, and carries on opening. */
 void hf_stream_step(struct hf_stream *stream, int64_t now_ms);
 
 /* These return the bytes moved. Only a read ends an open stream, once nothing is left to read. */

@@ -8,7 +8,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "ocsp.h"
+
 struct hf_tls {
+    struct hf_tls_config config;
     SSL_CTX *context;
     BIO_METHOD *method;
     bool key_is_locked;
@@ -55,6 +58,30 @@ static int refuse_passphrase(char *passphrase, int size, int writing, void *cont
     return -1;
 }
 
+static unsigned give_psk(SSL *ssl, const char *hint, char *identity, unsigned max_identity_size,
+                         unsigned char *key, unsigned max_key_size)
+{
+    const struct hf_tls *tls = SSL_CTX_get_app_data(SSL_get_SSL_CTX(ssl));
+    const size_t identity_size = strlen(tls->config.psk_identity) + 1;
+
+    (void)hint;
+    if (identity_size > max_identity_size || tls->config.psk_size > max_key_size)
+        return 0;
+    memcpy(identity, tls->config.psk_identity, identity_size);
+    memcpy(key, tls->config.psk, tls->config.psk_size);
+    return (unsigned)tls->config.psk_size;
+}
+
+static int check_ocsp(SSL *ssl, void *context)
+{
+    struct hf_tls *tls = context;
+    const char *fault = hf_ocsp_fault(ssl);
+
+    if (fault != NULL)
+        hf_error_set(&tls->fault, "TLS: bridge_require_ocsp is set, and %s", fault);
+    return fault == NULL;
+}
+
 static const char *library_reason(void)
 {
     const unsigned long error = ERR_peek_error();
@@ -78,6 +105,9 @@ static enum hf_status load_files(struct hf_tls *tls, const struct hf_tls_config 
 {
     SSL_CTX *context = tls->context;
 
+    if (config->use_os_certs && !SSL_CTX_set_default_verify_paths(context))
+        return hf_fail(err, HF_EINVAL, "cannot load the system's authorities: %s",
+                       library_reason());
     if (config->cafile != NULL && !SSL_CTX_load_verify_locations(context, config->cafile, NULL))
         return fail_file("bridge_cafile", config->cafile, "a file of PEM certificates", err);
     /* OpenSSL looks into the folder only when it needs a certificate. */
@@ -86,8 +116,6 @@ static enum hf_status load_files(struct hf_tls *tls, const struct hf_tls_config 
                        strerror(errno));
     if (config->capath != NULL && !SSL_CTX_load_verify_locations(context, NULL, config->capath))
         return fail_file("bridge_capath", config->capath, "a folder of certificates", err);
-    if ((config->certfile == NULL) != (config->keyfile == NULL))
-        return hf_fail(err, HF_EINVAL, "bridge_certfile and bridge_keyfile go together");
     if (config->certfile == NULL)
         return HF_OK;
 
@@ -103,6 +131,30 @@ static enum hf_status load_files(struct hf_tls *tls, const struct hf_tls_config 
     return fail_file("bridge_keyfile", config->keyfile, "the PEM key of bridge_certfile", err);
 }
 
+static enum hf_status set_protocol(SSL_CTX *context, const struct hf_tls_config *config,
+                                   struct hf_error *err)
+{
+    const char *ciphers = config->ciphers == NULL && config->psk != NULL ? "PSK" : config->ciphers;
+    const int least = config->require_v13 ? TLS1_3_VERSION : TLS1_2_VERSION;
+
+    if (SSL_CTX_get_min_proto_version(context) < least)
+        SSL_CTX_set_min_proto_version(context, least);
+    /* Under TLS 1.3 a server that does not expect the key there shows a certificate instead. */
+    if (config->psk != NULL && !config->require_v13)
+        SSL_CTX_set_max_proto_version(context, TLS1_2_VERSION);
+    if (ciphers != NULL && !SSL_CTX_set_cipher_list(context, ciphers))
+        return hf_fail(err, HF_EINVAL, "bridge_ciphers %s names no known cipher", ciphers);
+    if (config->ciphers_v13 != NULL && !SSL_CTX_set_ciphersuites(context, config->ciphers_v13))
+        return hf_fail(err, HF_EINVAL, "bridge_ciphers_tls1.3 %s names no known cipher",
+                       config->ciphers_v13);
+    if (config->alpn == NULL)
+        return HF_OK;
+
+    uint8_t list[1 + UINT8_MAX] = {(uint8_t)strlen(config->alpn)};
+    memcpy(list + 1, config->alpn, list[0]);
+    return SSL_CTX_set_alpn_protos(context, list, 1U + list[0]) == 0 ? HF_OK : hf_fail_memory(err);
+}
+
 static enum hf_status set_up(struct hf_tls *tls, const struct hf_tls_config *config,
                              struct hf_error *err)
 {
@@ -114,8 +166,8 @@ static enum hf_status set_up(struct hf_tls *tls, const struct hf_tls_config *con
     BIO_meth_set_write_ex(tls->method, bio_write);
     BIO_meth_set_ctrl(tls->method, bio_control);
 
-    if (SSL_CTX_get_min_proto_version(tls->context) < TLS1_2_VERSION)
-        SSL_CTX_set_min_proto_version(tls->context, TLS1_2_VERSION);
+    tls->config = *config;
+    SSL_CTX_set_app_data(tls->context, tls);
     SSL_CTX_set_options(tls->context, SSL_OP_NO_RENEGOTIATION);
     SSL_CTX_set_mode(tls->context,
                      SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER);
@@ -123,18 +175,23 @@ static enum hf_status set_up(struct hf_tls *tls, const struct hf_tls_config *con
     SSL_CTX_set_verify(tls->context, SSL_VERIFY_PEER, NULL);
     SSL_CTX_set_default_passwd_cb(tls->context, refuse_passphrase);
     SSL_CTX_set_default_passwd_cb_userdata(tls->context, tls);
-    return load_files(tls, config, err);
+    if (config->psk != NULL) {
+        SSL_CTX_set_psk_client_callback(tls->context, give_psk);
+    } else if (config->require_ocsp) {
+        SSL_CTX_set_tlsext_status_type(tls->context, TLSEXT_STATUSTYPE_ocsp);
+        SSL_CTX_set_tlsext_status_cb(tls->context, check_ocsp);
+        SSL_CTX_set_tlsext_status_arg(tls->context, tls);
+    }
+    const enum hf_status status = set_protocol(tls->context, config, err);
+    return status == HF_OK ? load_files(tls, config, err) : status;
 }
 
 enum hf_status hf_tls_new(const struct hf_tls_config *config, struct hf_tls **out,
                           struct hf_error *err)
 {
     *out = NULL;
-    if (config->cafile == NULL && config->capath == NULL) {
-        if (config->certfile == NULL && config->keyfile == NULL)
-            return HF_OK;
-        return hf_fail(err, HF_EINVAL, "a client certificate needs bridge_cafile or bridge_capath");
-    }
+    if (!hf_tls_is_on(config))
+        return HF_OK;
     struct hf_tls *tls = calloc(1, sizeof *tls);
     if (tls == NULL)
         return hf_fail_memory(err);
@@ -159,13 +216,16 @@ void hf_tls_free(struct hf_tls *tls)
     free(tls);
 }
 
-static bool expect_host(SSL *ssl, char *host)
+static bool expect_host(const struct hf_tls *tls, char *host)
 {
+    X509_VERIFY_PARAM *expected = SSL_get0_param(tls->ssl);
+
     /* An IP address is checked as one, and may not be sent as a server name. */
-    if (X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(ssl), host))
-        return true;
-    SSL_set_hostflags(ssl, X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
-    return SSL_set1_host(ssl, host) && SSL_set_tlsext_host_name(ssl, host);
+    if (X509_VERIFY_PARAM_set1_ip_asc(expected, host))
+        return !tls->config.insecure || X509_VERIFY_PARAM_set1_ip(expected, NULL, 0);
+    SSL_set_hostflags(tls->ssl, X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
+    return (tls->config.insecure || SSL_set1_host(tls->ssl, host)) &&
+           SSL_set_tlsext_host_name(tls->ssl, host);
 }
 
 void hf_tls_begin(struct hf_tls *tls, struct hf_socket *sock, char *host)
@@ -175,7 +235,7 @@ void hf_tls_begin(struct hf_tls *tls, struct hf_socket *sock, char *host)
     tls->host = host;
     tls->ssl = SSL_new(tls->context);
 
-    BIO *bio = tls->ssl != NULL && expect_host(tls->ssl, host) ? BIO_new(tls->method) : NULL;
+    BIO *bio = tls->ssl != NULL && expect_host(tls, host) ? BIO_new(tls->method) : NULL;
     if (bio == NULL) {
         hf_error_set(&tls->fault, "cannot start TLS: %s", library_reason());
         return;
@@ -209,15 +269,20 @@ static const char *certificate_advice(long result)
     }
 }
 
-static const char *protocol_advice(int reason)
+static const char *protocol_advice(const struct hf_tls_config *config, int reason)
 {
+    if (config->psk != NULL && reason != SSL_R_WRONG_VERSION_NUMBER)
+        return "check that the server has this bridge_identity and bridge_psk";
     switch (reason) {
     case SSL_R_WRONG_VERSION_NUMBER:
     case SSL_R_PACKET_LENGTH_TOO_LONG:
         return "the server does not seem to speak TLS on this port";
     case SSL_R_UNSUPPORTED_PROTOCOL:
     case SSL_R_TLSV1_ALERT_PROTOCOL_VERSION:
-        return "the server does not offer TLS 1.2 or later";
+        return config->require_v13 ? "the server does not offer TLS 1.3"
+                                   : "the server does not offer TLS 1.2 or later";
+    case SSL_R_TLSV1_ALERT_NO_APPLICATION_PROTOCOL:
+        return "the server does not speak the protocol in bridge_alpn";
     case SSL_R_TLSV13_ALERT_CERTIFICATE_REQUIRED:
         return "the server wants a client certificate; set bridge_certfile and bridge_keyfile";
     case SSL_R_SSLV3_ALERT_HANDSHAKE_FAILURE:
@@ -241,6 +306,8 @@ static bool check(struct hf_tls *tls, int result)
 
     if (error == SSL_ERROR_NONE || error == SSL_ERROR_WANT_READ || error == SSL_ERROR_WANT_WRITE)
         return error == SSL_ERROR_NONE;
+    if (hf_tls_fault(tls) != NULL) /* A callback has said why. */
+        return false;
     if (error == SSL_ERROR_ZERO_RETURN) {
         tls->sock->error = EPIPE;
         tls->sock->ended = true;
@@ -248,7 +315,8 @@ static bool check(struct hf_tls *tls, int result)
         hf_error_set(&tls->fault, "TLS: the certificate of %s is not trusted (%s); %s", tls->host,
                      X509_verify_cert_error_string(verified), certificate_advice(verified));
     } else {
-        hf_error_set(&tls->fault, "TLS: %s (%s)", protocol_advice(ERR_GET_REASON(ERR_peek_error())),
+        hf_error_set(&tls->fault, "TLS: %s (%s)",
+                     protocol_advice(&tls->config, ERR_GET_REASON(ERR_peek_error())),
                      library_reason());
     }
     return false;

@@ -1,5 +1,6 @@
 /* TLS 1.2 or later over an hf_socket, one link at a time. The server's certificate must lead to a
- * configured authority and name the host. A failure of the socket shows only on the socket. */
+ * configured authority and name the host, unless the two sides share a key instead. A failure of
+ * the socket shows only on the socket. */
 #ifndef HOLDFAST_MQTT_TLS_H
 #define HOLDFAST_MQTT_TLS_H
 
@@ -8,7 +9,7 @@
 
 struct hf_tls;
 
-/* Sets *out to NULL if config asks for no TLS.
+/* Sets *out to NULL if config asks for no TLS. What config points to is borrowed.
  *
  * Errors: HF_EINVAL, HF_ENOMEM. */
 enum hf_status hf_tls_new(const struct hf_tls_config *config, struct hf_tls **out,

@@ -2,7 +2,10 @@
 
 #include <stdlib.h>
 
+#include "mqtt_addresses.h"
 #include "mqtt_options.h"
+
+#define THROTTLED_MS 1000
 
 struct mqtt_uplink {
     struct hf_uplink base;
@@ -12,9 +15,12 @@ struct mqtt_uplink {
     struct hf_mqtt *client;
     struct hf_mqtt_subscriptions subscriptions;
     struct hf_mqtt_limits limits;
+    struct hf_mqtt_addresses addresses;
+    uint64_t unanswered; /* On this link. */
     int64_t now_ms;
     struct hf_log_ration warnings;
     struct hf_log_ration refusals;
+    struct hf_log_ration moves;
     /* Each change that the server forces on messages is logged once. */
     bool told_of_qos;
     bool told_of_retain;
@@ -36,6 +42,14 @@ static void on_up(void *context, const struct hf_mqtt_limits *limits)
     };
 
     self->limits = *limits;
+    self->unanswered = 0;
+    hf_mqtt_addresses_up(&self->addresses, self->now_ms);
+    if (self->config->address_count > 1) {
+        const struct hf_address *address = hf_mqtt_addresses_current(&self->addresses);
+        hf_log_rationed(self->log, &self->moves, self->now_ms, HF_LOG_NOTICE,
+                        "connection %s: using %s port %u", self->config->name, address->host,
+                        (unsigned)address->port);
+    }
     if (limits->may_echo && self->subscriptions.two_way && !self->told_of_echo) {
         self->told_of_echo = true;
         hf_log(self->log, HF_LOG_WARNING,
@@ -48,15 +62,18 @@ static void on_up(void *context, const struct hf_mqtt_limits *limits)
 
 static void on_down(void *context, enum hf_blame blame, const char *cause)
 {
-    const struct mqtt_uplink *self = context;
+    struct mqtt_uplink *self = context;
 
+    hf_mqtt_addresses_down(&self->addresses, self->now_ms);
     self->events.down(self->events.context, blame, cause);
 }
 
 static void on_verdict(void *context, uint64_t token, enum hf_verdict verdict, const char *reason)
 {
-    const struct mqtt_uplink *self = context;
+    struct mqtt_uplink *self = context;
 
+    self->unanswered--;
+    self->addresses.answered = true;
     self->events.verdict(self->events.context, token, verdict, reason);
 }
 
@@ -88,23 +105,33 @@ static void on_warning(void *context, const char *text)
 
 static void uplink_connect(struct hf_uplink *uplink, int64_t now_ms)
 {
+    struct mqtt_uplink *self = self_of(uplink);
+
     (void)now_ms;
-    hf_mqtt_connect(self_of(uplink)->client, &self_of(uplink)->config->addresses[0]);
+    hf_mqtt_addresses_ended(&self->addresses);
+    hf_mqtt_connect(self->client, hf_mqtt_addresses_current(&self->addresses));
 }
 
 static void uplink_hang_up(struct hf_uplink *uplink)
 {
+    hf_mqtt_addresses_ended(&self_of(uplink)->addresses);
     hf_mqtt_hang_up(self_of(uplink)->client);
 }
 
 static void uplink_leave(struct hf_uplink *uplink)
 {
+    hf_mqtt_addresses_ended(&self_of(uplink)->addresses);
     hf_mqtt_leave(self_of(uplink)->client);
 }
 
 static int64_t uplink_prepare(struct hf_uplink *uplink, struct pollfd *fd)
 {
-    return hf_mqtt_prepare(self_of(uplink)->client, fd);
+    const struct mqtt_uplink *self = self_of(uplink);
+    const int64_t client_due = hf_mqtt_prepare(self->client, fd);
+    const int64_t due = HF_MIN(client_due, self->addresses.due_ms);
+    const int64_t unthrottled = hf_mqtt_traffic(self->client).held_ms + THROTTLED_MS;
+
+    return uplink->throttled ? HF_MIN(due, unthrottled) : due;
 }
 
 static void uplink_step(struct hf_uplink *uplink, short revents, int64_t now_ms)
@@ -114,11 +141,24 @@ static void uplink_step(struct hf_uplink *uplink, short revents, int64_t now_ms)
     (void)revents;
     self->now_ms = now_ms;
     hf_mqtt_step(self->client, now_ms);
+    if (hf_mqtt_addresses_step(&self->addresses, self->client, self->unanswered == 0, now_ms)) {
+        uplink_leave(uplink);
+        self->events.down(self->events.context, HF_BLAME_NONE,
+                          "the first address answers again, so the link moves back to it");
+    }
+
+    const struct hf_mqtt_traffic traffic = hf_mqtt_traffic(self->client);
+    uplink->bytes_sent = traffic.bytes_sent;
+    uplink->heard_ms = traffic.heard_ms;
+    uplink->throttled = traffic.held_ms != 0 && now_ms < traffic.held_ms + THROTTLED_MS;
 }
 
 static bool uplink_can_send(struct hf_uplink *uplink, const struct hf_record *record)
 {
-    return hf_mqtt_can_publish(self_of(uplink)->client, record->id, record->send_qos);
+    struct mqtt_uplink *self = self_of(uplink);
+
+    return !self->addresses.leaving &&
+           hf_mqtt_can_publish(self->client, record->id, record->send_qos);
 }
 
 static void tell_of_changes(struct mqtt_uplink *self, const struct hf_record *record)
@@ -142,6 +182,7 @@ static void tell_of_changes(struct mqtt_uplink *self, const struct hf_record *re
 
 static void uplink_send(struct hf_uplink *uplink, uint64_t token, const struct hf_record *record)
 {
+    self_of(uplink)->unanswered += record->send_qos > 0;
     tell_of_changes(self_of(uplink), record);
     hf_mqtt_publish(self_of(uplink)->client, token, record->id, &record->message, record->send_qos);
 }
@@ -186,6 +227,8 @@ enum hf_status hf_mqtt_uplink_new(const struct hf_connection_config *config,
         return hf_fail_memory(err);
     *self = (struct mqtt_uplink){
         .base = {.ops = &ops}, .config = config, .log = log, .events = *events};
+
+    hf_mqtt_addresses_init(&self->addresses, config);
 
     const struct hf_mqtt_events client_events = {
         .up = on_up,
