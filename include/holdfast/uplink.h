@@ -1,6 +1,18 @@
 /* A transport to an upstream. An uplink moves records and reports what the other side said. When to
  * connect, what to send, and what to retry or park is for the forwarder alone.
  *
+ * Groups: an uplink that puts many records into one request or pack sets `groups` in its info and
+ * provides flush(). Each record still has its own token and gets its own verdict.
+ * - It may hold records back to fill a group, for a time that it bounds itself. is_sending() is
+ *   true of them. The window is 32,768 records or 8 MiB whatever the link's delay, so it is
+ *   can_send() that must keep the line from clogging.
+ * - When the server refuses a group without saying which record is at fault, the uplink gives
+ *   HF_VERDICT_AMONG for every token of that group, all in one step(), also for a group of one. It
+ *   neither splits nor retries. The forwarder sends the records again half at a time, with nothing
+ *   else in flight and a flush() after each half, until a culprit is alone. That one is judged as
+ *   for HF_VERDICT_SUSPECT: it is parked if others pass, and holds the queue if none does.
+ * - Where the server does name the record, give that one SUSPECT or NEVER.
+ *
  * Threads: an uplink belongs to one thread, and no call blocks. Events come only from inside
  * step(), and their handlers do not call back into the uplink. */
 #ifndef HOLDFAST_UPLINK_H
@@ -21,6 +33,10 @@ struct hf_uplink_info {
     uint32_t max_inflight; /* The server's limit on unanswered records. */
     const char *protocol;  /* Static: "MQTT 5", "MQTT 3.1.1" or "MQTT 3.1". */
     bool reports_refusals; /* False where a server may acknowledge what it throws away. */
+    bool groups;
+    /* How long a verdict may take once is_sending() has turned false, at the first try. 0 for the
+     * forwarder's own limit, and HF_NEVER if the uplink ends a link that does not answer. */
+    int64_t answer_ms;
 };
 
 /* Texts are borrowed for the call, and are in plain words with no password in them. */
@@ -63,6 +79,9 @@ struct hf_uplink_ops {
     void (*forget)(struct hf_uplink *uplink, uint64_t token);
     /* Says goodbye if that takes no waiting, and frees the uplink. */
     void (*destroy)(struct hf_uplink *uplink);
+    /* Only with `groups`: ends the group that is being filled, if any, so that it goes without
+     * waiting for more. Also called after records of high priority. */
+    void (*flush)(struct hf_uplink *uplink);
 };
 
 /* The first member of every transport's own state. */
@@ -72,6 +91,9 @@ struct hf_uplink {
     uint64_t bytes_sent; /* On all its links. */
     int64_t heard_ms;    /* When the server last sent anything. */
     bool throttled;      /* `bandwidth` has held bytes back within the last second. */
+    /* Set before a LATER verdict or a `down` when the server names a wait (Retry-After). No stored
+     * record is sent and no attempt made until it is over, or for an hour if it is longer. */
+    int64_t retry_after_ms; /* A duration. The forwarder sets it back to 0. */
 };
 
 /* Makes the transport that config asks for, without touching the network. config and log are

@@ -7,6 +7,7 @@ enum hf_verdict {
     HF_VERDICT_LATER,   /* Not now: a quota, or overload. */
     HF_VERDICT_SUSPECT, /* Refused, for a fault of this message or of the whole set-up. */
     HF_VERDICT_NEVER,   /* This message cannot pass: too large, or a bad topic or payload. */
+    HF_VERDICT_AMONG,   /* Its whole group was refused, for a fault of one of them or of all. */
 };
 
 /* Whether a message in flight may be why a link ended. */

@@ -24,6 +24,14 @@ int64_t hf_time_left_ms(const struct hf_forward *forward, const struct hf_record
                                    : lifetime_ms - hf_moment_age_ms(record->accepted, forward->now);
 }
 
+bool hf_is_historical(const struct hf_forward *forward, const struct hf_record *record)
+{
+    const int64_t age_ms = hf_moment_age_ms(record->accepted, forward->now);
+
+    return record->accepted.boot_id != forward->now.boot_id ||
+           age_ms > HF_MIN(forward->now.boot_ms - forward->link.replay_ms, HISTORICAL_MS);
+}
+
 static void put_user(struct hf_buffer *out, const char *name, const char *value)
 {
     hf_property_put(
@@ -38,7 +46,6 @@ static bool is_user(const struct hf_property *property, const char *name)
 static void put_stamp(struct hf_forward *forward, const struct hf_record *record, bool has_id,
                       bool has_historical)
 {
-    const int64_t age_ms = hf_moment_age_ms(record->accepted, forward->now);
     char text[40];
 
     if (!has_id) {
@@ -48,8 +55,7 @@ static void put_stamp(struct hf_forward *forward, const struct hf_record *record
         snprintf(text, sizeof text, "%" PRId64, hf_moment_wall_ms(record->accepted, forward->now));
         put_user(&forward->properties, "hf-time", text);
     }
-    if (!has_historical &&
-        (age_ms > forward->now.boot_ms - forward->link.replay_ms || age_ms > HISTORICAL_MS))
+    if (!has_historical && hf_is_historical(forward, record))
         put_user(&forward->properties, "hf-historical", "true");
 }
 

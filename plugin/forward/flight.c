@@ -3,7 +3,7 @@
 
 #include "state.h"
 
-#define READ_RETRY_MS 500
+#define RETRY_MS 500
 #define MOST_EXPIRED_AT_ONCE 4096
 
 uint64_t hf_flight_token(const struct hf_flight *flight)
@@ -22,12 +22,14 @@ uint16_t hf_record_kind(const struct hf_record *record)
     return (uint16_t)hf_bytes_hash(message->topic, size_class * 2U + message->retain);
 }
 
-struct hf_flight *hf_flight_new(enum hf_lane lane, uint64_t position,
+struct hf_flight *hf_flight_new(struct hf_forward *forward, enum hf_lane lane, uint64_t position,
                                 const struct hf_record *record)
 {
     struct hf_flight *flight = malloc(sizeof *flight);
 
-    if (flight != NULL)
+    if (flight == NULL)
+        hf_is_due(forward, forward->now.boot_ms + RETRY_MS);
+    else
         *flight = (struct hf_flight){
             .lane = lane,
             .position = position,
@@ -49,6 +51,8 @@ void hf_flight_free(struct hf_flight *flight)
 static void insert_after(struct hf_flights *list, struct hf_flight *place, struct hf_flight *flight)
 {
     DL_APPEND_ELEM(list->first, place, flight);
+    if (flight->next != NULL)
+        list->finger = flight;
     list->count++;
     list->bytes += flight->size;
 }
@@ -70,6 +74,7 @@ void hf_flights_append(struct hf_flights *list, struct hf_flight *flight)
 
 void hf_flights_remove(struct hf_flights *list, struct hf_flight *flight)
 {
+    list->finger = flight->next;
     DL_DELETE(list->first, flight);
     list->count--;
     list->bytes -= flight->size;
@@ -78,11 +83,15 @@ void hf_flights_remove(struct hf_flights *list, struct hf_flight *flight)
 struct hf_flight *hf_flights_find(const struct hf_flights *list, enum hf_lane lane,
                                   uint64_t position)
 {
-    struct hf_flight *flight = list->first;
+    struct hf_flight *flight = list->finger;
 
-    while (flight != NULL && (flight->position != position || flight->lane != lane))
-        flight = flight->next;
-    return flight;
+    for (uint32_t left = list->count; left > 0; left--, flight = flight->next) {
+        if (flight == NULL)
+            flight = list->first;
+        if (flight->position == position && flight->lane == lane)
+            return flight;
+    }
+    return NULL;
 }
 
 void hf_flights_free(struct hf_flights *list)
@@ -103,6 +112,10 @@ void hf_flight_wait(struct hf_forward *forward, struct hf_flight *flight)
         hf_flights_append(&forward->spent, flight);
         return;
     }
+    if (place != NULL && place->position > flight->position && list->finger != NULL)
+        place = list->finger;
+    while (place != NULL && place->next != NULL && place->next->position < flight->position)
+        place = place->next;
     while (place != NULL && place->position > flight->position)
         place = before(list, place);
     insert_after(list, place, flight);
@@ -124,15 +137,17 @@ void hf_flight_launch(struct hf_forward *forward, struct hf_flight *flight,
     flight->serial = ++forward->serial;
     flight->sent_ms = forward->now.boot_ms;
     flight->answered_at_send = forward->window.answered;
-    flight->alone = forward->hold.on || hf_judge_wants_alone(forward, flight);
+    flight->alone = forward->hold.on || hf_judge_crowd(forward, flight) == 1;
+    flight->overdue = false;
     flight->witnessed = hf_judge_is_witnessed(forward, flight);
     hf_flights_append(&forward->flying, flight);
-    if (!flight->live)
+    if (!flight->unpaced)
         hf_pacer_spend(&forward->pacer, forward->now.boot_ms);
-    flight->live = false;
+    flight->unpaced = flight->urgent = false;
+    forward->hurried |= flight->lane == HF_LANE_HIGH || flight->alone || flight->history.crowd > 0;
     hf_bucket_spend(&forward->max_rate, 1, forward->now.boot_ms);
     forward->link.active_ms = forward->now.boot_ms;
-    hf_newest_note(forward, flight);
+    hf_newest_note(forward, flight, false);
 
     const struct hf_record dressed = hf_dress(forward, flight, record);
     forward->uplink->ops->send(forward->uplink, hf_flight_token(flight), &dressed);
@@ -147,7 +162,7 @@ enum hf_status hf_read_any(struct hf_forward *forward, enum hf_lane lane, uint64
                                                        record, &forward->status.last_error);
 
     if (status != HF_OK && status != HF_ENOTFOUND)
-        hf_is_due(forward, forward->now.boot_ms + READ_RETRY_MS);
+        hf_is_due(forward, forward->now.boot_ms + RETRY_MS);
     return status == HF_OK && *position >= end ? HF_ENOTFOUND : status;
 }
 

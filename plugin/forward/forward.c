@@ -133,6 +133,12 @@ static enum hf_limit reason_not_to_send(const struct hf_forward *forward)
     return HF_LIMIT_NONE;
 }
 
+static bool is_by_window(enum hf_limit limit)
+{
+    return limit == HF_LIMIT_LINK || limit == HF_LIMIT_RECEIVE_MAXIMUM ||
+           limit == HF_LIMIT_MAX_INFLIGHT || limit == HF_LIMIT_BANDWIDTH;
+}
+
 static enum hf_limit send_stored(struct hf_forward *forward)
 {
     const struct hf_source *source = &forward->source;
@@ -140,15 +146,15 @@ static enum hf_limit send_stored(struct hf_forward *forward)
 
     if (limit != HF_LIMIT_NONE)
         return limit;
+    if (!hf_link_is_welcome(forward))
+        return HF_LIMIT_REFUSALS;
     if (forward->status.limit == HF_LIMIT_PAUSED || forward->status.limit == HF_LIMIT_PRIMARY_HOST)
         hf_send_begin_replay(forward);
     if (!forward->config->live_first)
         hf_pacer_update(&forward->pacer, source->arrivals(source->context), forward->now.boot_ms);
     limit = forward->hold.on ? hf_hold_probe(forward) : hf_send(forward);
-
-    const bool by_window = limit == HF_LIMIT_LINK || limit == HF_LIMIT_RECEIVE_MAXIMUM ||
-                           limit == HF_LIMIT_MAX_INFLIGHT;
-    return by_window && forward->uplink->throttled ? HF_LIMIT_BANDWIDTH : limit;
+    hf_group_flush(forward, limit);
+    return is_by_window(limit) && forward->uplink->throttled ? HF_LIMIT_BANDWIDTH : limit;
 }
 
 int64_t hf_forward_step(struct hf_forward *forward, short revents, struct hf_moment now)
@@ -159,7 +165,8 @@ int64_t hf_forward_step(struct hf_forward *forward, short revents, struct hf_mom
     forward->wake_ms = HF_NEVER;
     if (!forward->newest.loaded)
         hf_newest_load(forward);
-    forward->uplink->ops->step(forward->uplink, revents, now.boot_ms);
+    hf_link_step(forward, revents);
+    hf_group_split_accused(forward);
     hf_primary_tend(forward);
     hf_shed(forward);
     park_doomed(forward);
@@ -192,6 +199,8 @@ bool hf_forward_wants_records(const struct hf_forward *forward)
 {
     const enum hf_limit limit = forward->status.limit;
 
+    if (is_by_window(limit) && hf_has_urgent(forward->config))
+        return true;
     return limit == HF_LIMIT_NONE || limit == HF_LIMIT_LINGER || limit == HF_LIMIT_REPLAY_RATE ||
            limit == HF_LIMIT_REFUSALS || limit == HF_LIMIT_LAZY || forward->config->max_size > 0;
 }

@@ -148,7 +148,7 @@ static void send_scout(struct hf_forward *forward, const struct scout *scout)
         return;
     if (flight != NULL)
         hf_flights_remove(waiting, flight);
-    else if ((flight = hf_flight_new(scout->lane, *scout->cursor, &scout->record)) != NULL)
+    else if ((flight = hf_flight_new(forward, scout->lane, *scout->cursor, &scout->record)) != NULL)
         flight->ahead = true;
     forward->hold.scouts--;
     forward->hold.near_turn = false;

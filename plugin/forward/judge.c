@@ -5,7 +5,8 @@
  * - It failed several times. A hang-up counts only when nothing else was in flight, on a link that
  *   had just stayed up for several times as long as the message was exposed.
  * - Each failure that turns out innocent adds doubt, and doubt asks for more strikes. So a flaky
- *   link raises the bar faster than any message can clear it.
+ *   link raises the bar faster than any message can clear it. Hang-ups ask for more still until
+ *   enough messages have passed to show that the link does not drop them at random.
  *
  * Until then a witnessed suspect is only set aside, which is safe, and lets the rest flow. */
 #include <string.h>
@@ -15,6 +16,9 @@
 
 #define REFUSAL_STRIKES 3
 #define HANG_UP_STRIKES 5
+#define CLEAN_PASSES 32
+#define CLOSES_TO_SUSPECT 2
+#define TIMEOUTS_TO_SUSPECT 3
 #define MOST_NEVERS 100 /* A longer run is more likely a fault of the set-up. */
 #define DOUBT_MS INT64_C(60000)
 #define MOST_DOUBT 10
@@ -36,6 +40,7 @@ static void add_doubt(struct hf_forward *forward)
     const int64_t until_ms = HF_MAX(judge->doubt_until_ms, forward->now.boot_ms) + DOUBT_MS;
 
     judge->doubt_until_ms = HF_MIN(until_ms, forward->now.boot_ms + MOST_DOUBT * DOUBT_MS);
+    judge->clean_passes = 0;
     memset(judge->overtaken, 0, sizeof judge->overtaken);
 }
 
@@ -55,12 +60,12 @@ static void add_bad_kind(struct hf_judge *judge, uint16_t kind)
         judge->bad_kinds[judge->next_bad_kind++ % HF_COUNT(judge->bad_kinds)] = kind + 1U;
 }
 
-bool hf_judge_wants_alone(const struct hf_forward *forward, const struct hf_flight *flight)
+uint32_t hf_judge_crowd(const struct hf_forward *forward, const struct hf_flight *flight)
 {
     const bool known =
         flight->history.closes > 0 && find_bad_kind(&forward->judge, flight->kind) >= 0;
 
-    return flight->history.closes >= 2 || known;
+    return known ? 1 : flight->history.crowd;
 }
 
 bool hf_judge_is_witnessed(const struct hf_forward *forward, const struct hf_flight *flight)
@@ -101,11 +106,13 @@ static void pass(struct hf_forward *forward, struct hf_flight *flight)
 {
     struct hf_judge *judge = &forward->judge;
 
-    hf_newest_note(forward, flight);
+    hf_newest_note(forward, flight, true);
+    hf_newest_save(forward);
     hf_primary_deliver(forward, flight);
     forward->link.useful = true;
     judge->passed_serial = HF_MAX(judge->passed_serial, flight->serial);
     judge->nevers = 0;
+    judge->clean_passes++;
     if (forward->hold.on && forward->hold.scouting) {
         struct hf_flight *head = hf_hold_head(forward);
         if (head != NULL)
@@ -157,21 +164,34 @@ static void defer(struct hf_forward *forward, struct hf_flight *flight)
         hold_for(forward, flight, true);
 }
 
-static void strike(struct hf_forward *forward, struct hf_flight *flight, const char *reason)
+static unsigned usual_strikes(const struct hf_flight *flight)
+{
+    return flight->history.hangs_up ? HANG_UP_STRIKES : REFUSAL_STRIKES;
+}
+
+static unsigned needed_strikes(const struct hf_forward *forward, const struct hf_flight *flight)
+{
+    const struct hf_judge *judge = &forward->judge;
+    const unsigned unproven = CLEAN_PASSES - (unsigned)HF_MIN(judge->clean_passes, CLEAN_PASSES);
+    const unsigned for_doubt = 2 * hf_judge_doubt(forward);
+
+    if (find_bad_kind(judge, flight->kind) >= 0)
+        return 1 + for_doubt;
+    return usual_strikes(flight) + for_doubt + (flight->history.hangs_up ? unproven / 2 : 0);
+}
+
+void hf_judge_strike(struct hf_forward *forward, struct hf_flight *flight, const char *reason)
 {
     struct hf_history *history = &flight->history;
-    const unsigned usual = history->hangs_up ? HANG_UP_STRIKES : REFUSAL_STRIKES;
-    const bool known = find_bad_kind(&forward->judge, flight->kind) >= 0;
-    const unsigned needed = (known ? 1 : usual) + 2 * hf_judge_doubt(forward);
 
     if (history->strikes++ == 0)
         history->first_strike = flight->serial;
-    if (history->strikes <= usual && !forward->hold.scouting)
+    if (history->strikes <= usual_strikes(flight) && !forward->hold.scouting)
         forward->link.useful = true;
 
     if (flight->ahead || !hf_judge_is_witnessed(forward, flight) || forward->hold.scouting) {
         hold_for(forward, flight, false);
-    } else if (flight->witnessed && history->strikes >= needed) {
+    } else if (flight->witnessed && history->strikes >= needed_strikes(forward, flight)) {
         add_bad_kind(&forward->judge, flight->kind);
         doom(forward, flight, reason);
     } else {
@@ -187,7 +207,7 @@ static void refuse_for_good(struct hf_forward *forward, struct hf_flight *flight
         forward->judge.nevers++;
         doom(forward, flight, reason);
     } else {
-        strike(forward, flight, reason);
+        hf_judge_strike(forward, flight, reason);
     }
 }
 
@@ -202,8 +222,8 @@ void hf_judge_verdict(void *context, uint64_t token, enum hf_verdict verdict, co
     hf_flights_remove(&forward->flying, flight);
     /* "Never" may come from the uplink itself, with no round trip to measure. */
     if (verdict != HF_VERDICT_NEVER)
-        hf_window_answer(&forward->window, flight->size, flight->answered_at_send,
-                         forward->now.boot_ms - flight->sent_ms);
+        hf_window_answer(&forward->window, flight->size, flight->answered_at_send, flight->sent_ms,
+                         forward->now.boot_ms);
     forward->link.refused_ms = verdict != HF_VERDICT_OK ? forward->now.boot_ms : 0;
     if (verdict == HF_VERDICT_OK) {
         pass(forward, flight);
@@ -214,7 +234,9 @@ void hf_judge_verdict(void *context, uint64_t token, enum hf_verdict verdict, co
     if (verdict == HF_VERDICT_LATER)
         defer(forward, flight);
     else if (verdict == HF_VERDICT_SUSPECT)
-        strike(forward, flight, reason);
+        hf_judge_strike(forward, flight, reason);
+    else if (verdict == HF_VERDICT_AMONG)
+        hf_group_accuse(forward, flight);
     else
         refuse_for_good(forward, flight, reason);
 }
@@ -234,12 +256,23 @@ static void hung_up_on(struct hf_forward *forward, struct hf_flight *flight, enu
     if (certain)
         refuse_for_good(forward, flight, reason.text);
     else
-        strike(forward, flight, reason.text);
+        hf_judge_strike(forward, flight, reason.text);
+}
+
+static void never_answered(struct hf_forward *forward, struct hf_flight *flight)
+{
+    flight->history.hangs_up = true;
+    flight->history.exposure_ms = 0;
+    hf_judge_strike(forward, flight, "the server never acknowledges this message");
 }
 
 void hf_judge_close(struct hf_forward *forward, enum hf_blame blame, const char *cause)
 {
     const uint32_t count = forward->flying.count;
+    const struct hf_flight *oldest = forward->flying.first;
+    const bool groups = forward->status.link.groups;
+    const bool ignored =
+        oldest != NULL && oldest->overdue && oldest->history.timeouts >= TIMEOUTS_TO_SUSPECT;
 
     /* A close on the heels of a refusal belongs to that, and says nothing of the others. */
     if (hf_link_just_refused(forward)) {
@@ -258,8 +291,13 @@ void hf_judge_close(struct hf_forward *forward, enum hf_blame blame, const char 
             flight->history.closes += blame == HF_BLAME_MESSAGE ? 2 : 1;
             flight->history.closed_alone |= count == 1;
         }
+        /* In a group, neither an answer nor its lack tells one message from another. */
+        if (flight->history.closes >= CLOSES_TO_SUSPECT || (ignored && groups))
+            hf_group_halve(flight, groups ? count : 1);
         if (blame != HF_BLAME_NONE && flight->alone)
             hung_up_on(forward, flight, blame, cause);
+        else if (ignored && flight->overdue && (!groups || count == 1))
+            never_answered(forward, flight);
         else
             hf_flight_wait(forward, flight);
     }

@@ -6,7 +6,9 @@
 #include "state.h"
 
 #define ANSWER_MS 20000
-#define MOST_ANSWER_MS 3600000
+#define MOST_ANSWER_MS 300000
+#define MOST_ANSWER_MS_PER_BYTE 1 /* A proxy may have taken it all, and pass it on slowly. */
+#define MOST_ASKED_MS 3600000
 #define CHECK_MS 500
 #define AFTERMATH_MS 500
 /* A link that lasted this long was a good one, even with nothing to carry. */
@@ -36,6 +38,34 @@ bool hf_link_just_refused(const struct hf_forward *forward)
            forward->now.boot_ms - link->refused_ms <= AFTERMATH_MS;
 }
 
+bool hf_link_is_welcome(struct hf_forward *forward)
+{
+    return hf_is_due(forward, forward->link.asked_ms);
+}
+
+static void note_asked_wait(struct hf_forward *forward)
+{
+    const int64_t wait_ms = HF_MIN(forward->uplink->retry_after_ms, MOST_ASKED_MS);
+
+    forward->uplink->retry_after_ms = 0;
+    forward->link.asked_ms = HF_MAX(forward->link.asked_ms, forward->now.boot_ms + wait_ms);
+}
+
+void hf_link_step(struct hf_forward *forward, short revents)
+{
+    forward->uplink->ops->step(forward->uplink, revents, forward->now.boot_ms);
+    note_asked_wait(forward);
+}
+
+static bool was_good(const struct hf_forward *forward)
+{
+    const int64_t lasted_ms = forward->now.boot_ms - forward->link.up_ms;
+
+    if (forward->config->restart_stable_ms > 0)
+        return lasted_ms >= forward->config->restart_stable_ms;
+    return forward->link.useful || lasted_ms >= STEADY_MS;
+}
+
 void hf_link_down(void *context, enum hf_blame blame, const char *cause)
 {
     struct hf_forward *forward = context;
@@ -55,7 +85,7 @@ void hf_link_down(void *context, enum hf_blame blame, const char *cause)
     }
     if (link->phase == HF_LINK_UP) {
         hf_judge_close(forward, blame, cause);
-        if (link->useful || forward->now.boot_ms - link->up_ms >= STEADY_MS)
+        if (was_good(forward))
             link->failures = 0;
     }
     link->phase = HF_LINK_DOWN;
@@ -70,6 +100,17 @@ void hf_link_down(void *context, enum hf_blame blame, const char *cause)
     link->retry_ms = forward->now.boot_ms + hf_random_between(&forward->random, least_ms, most_ms);
 }
 
+static int64_t patience_for(const struct hf_forward *forward, const struct hf_flight *flight)
+{
+    const int64_t asked_ms = forward->status.link.answer_ms;
+    const int64_t keepalive_ms = forward->config->keepalive_s * INT64_C(1000);
+    const int64_t usual_ms = keepalive_ms > 0 ? HF_MIN(keepalive_ms, ANSWER_MS) : ANSWER_MS;
+    const int64_t most_ms = MOST_ANSWER_MS + (int64_t)flight->size * MOST_ANSWER_MS_PER_BYTE;
+
+    return hf_backoff_ms(asked_ms > 0 ? asked_ms : usual_ms, flight->history.timeouts,
+                         HF_MAX(most_ms, asked_ms));
+}
+
 /* Only the oldest send is timed, and only once its last byte has left: on a thin link the others
  * may rightly wait long behind it. MQTT 5 allows a resend only on a new link. */
 static void time_oldest(struct hf_forward *forward, struct hf_flight *oldest)
@@ -77,6 +118,8 @@ static void time_oldest(struct hf_forward *forward, struct hf_flight *oldest)
     struct hf_link *link = &forward->link;
     struct hf_uplink *uplink = forward->uplink;
 
+    if (forward->status.link.answer_ms == HF_NEVER)
+        return;
     if (oldest->serial != link->oldest_serial) {
         link->oldest_serial = oldest->serial;
         link->oldest_ms = link->checked_ms = forward->now.boot_ms;
@@ -88,12 +131,12 @@ static void time_oldest(struct hf_forward *forward, struct hf_flight *oldest)
     if (uplink->ops->is_sending(uplink, hf_flight_token(oldest)))
         link->oldest_ms = forward->now.boot_ms + CHECK_MS;
 
-    const int64_t first_ms = HF_MIN(forward->config->keepalive_s * INT64_C(1000), ANSWER_MS);
-    const int64_t patience_ms = hf_backoff_ms(first_ms, oldest->history.timeouts, MOST_ANSWER_MS);
+    const int64_t patience_ms = patience_for(forward, oldest);
     if (forward->now.boot_ms - link->oldest_ms >= patience_ms) {
         struct hf_error cause;
         hf_error_set(&cause, "no acknowledgement came within %" PRId64 " s", patience_ms / 1000);
         oldest->history.timeouts++;
+        oldest->overdue = true;
         uplink->ops->hang_up(uplink);
         hf_link_down(forward, HF_BLAME_NONE, cause.text);
     }
@@ -142,7 +185,8 @@ void hf_link_tend(struct hf_forward *forward)
     if (link->phase != HF_LINK_DOWN)
         return;
     forward->status.limit = reason_to_stay_down(forward);
-    if (forward->status.limit == HF_LIMIT_DOWN && hf_is_due(forward, link->retry_ms)) {
+    if (forward->status.limit == HF_LIMIT_DOWN && hf_is_due(forward, link->retry_ms) &&
+        hf_link_is_welcome(forward)) {
         link->phase = HF_LINK_CONNECTING;
         forward->uplink->ops->connect(forward->uplink, forward->now.boot_ms);
     }

@@ -12,6 +12,7 @@ struct hf_newest_topic {
     uint64_t hash;
     enum hf_lane lane;
     uint64_t position;
+    uint64_t saved; /* What the note on disk says. */
     UT_hash_handle hh;
 };
 
@@ -38,23 +39,27 @@ static struct hf_newest_topic *add(struct hf_newest *newest, uint64_t hash)
     return NULL;
 }
 
-/* The saved note is out of date only if something unsent lies above it, before unsent_end. */
+/* The saved note is out of date only if something overtaken lies above it, before `end`. */
 static void note(struct hf_newest *newest, uint64_t hash, enum hf_lane lane, uint64_t position,
-                 uint64_t unsent_end)
+                 uint64_t end)
 {
     struct hf_newest_topic *topic = hash != 0 ? find(newest, hash) : NULL;
 
     if (topic == NULL && hash != 0)
         topic = add(newest, hash);
-    if (topic != NULL && topic->lane != lane) {
+    if (topic == NULL) {
+        if (newest->all_below[lane] < HF_MIN(position, end)) {
+            newest->all_below[lane] = position;
+            newest->changed = true;
+        }
+        return;
+    }
+    if (topic->lane != lane) {
         topic->lane = lane;
-        topic->position = 0;
+        topic->position = topic->saved = 0;
     }
-    uint64_t *noted = topic != NULL ? &topic->position : &newest->all_below[lane];
-    if (position > *noted && *noted < unsent_end) {
-        *noted = position;
-        newest->changed = true;
-    }
+    topic->position = HF_MAX(topic->position, position);
+    newest->changed |= topic->saved < HF_MIN(position, end);
 }
 
 static void widen(struct hf_range *span, uint64_t begin, uint64_t end)
@@ -68,10 +73,11 @@ static void widen_by_ranges(struct hf_range *span, const struct hf_ranges *range
         widen(span, ranges->items[0].begin, ranges->items[ranges->count - 1].end);
 }
 
-void hf_newest_note(struct hf_forward *forward, const struct hf_flight *flight)
+void hf_newest_note(struct hf_forward *forward, const struct hf_flight *flight, bool passed)
 {
     const struct hf_lane_state *lane = &forward->lanes[flight->lane];
     const struct hf_flight *waiting = lane->waiting.first;
+    const struct hf_flight *oldest = forward->flying.first;
     struct hf_range unsent = {UINT64_MAX, 0};
 
     if (flight->retained_topic == 0)
@@ -80,10 +86,14 @@ void hf_newest_note(struct hf_forward *forward, const struct hf_flight *flight)
     widen_by_ranges(&unsent, &lane->redo);
     if (waiting != NULL)
         widen(&unsent, waiting->position, waiting->prev->position + 1);
-    if (forward->aside.count > 0 || flight->ahead)
+    /* An answer that comes before an earlier send's overtakes that too. */
+    if (forward->aside.count + forward->doomed.count + forward->accused.count > 0 ||
+        flight->ahead || (passed && oldest != NULL && oldest->serial < flight->serial))
         widen(&unsent, 0, UINT64_MAX);
     if (flight->position > unsent.begin)
         note(&forward->newest, flight->retained_topic, flight->lane, flight->position, unsent.end);
+    else if (passed && forward->primary.runs.size > 0) /* What lingers may yet go again. */
+        note(&forward->newest, flight->retained_topic, flight->lane, flight->position, 0);
 }
 
 bool hf_newest_supersedes(const struct hf_forward *forward, const struct hf_flight *flight)
@@ -130,9 +140,10 @@ void hf_newest_save(struct hf_forward *forward)
 
     if (!newest->changed)
         return;
-    for (const struct hf_newest_topic *topic = newest->topics; topic != NULL;
-         topic = topic->hh.next)
+    for (struct hf_newest_topic *topic = newest->topics; topic != NULL; topic = topic->hh.next) {
         put_note(&out, topic->hash, topic->lane, topic->position);
+        topic->saved = topic->position;
+    }
     for (enum hf_lane lane = 0; lane < HF_SENT_LANES; lane++)
         put_note(&out, 0, lane, newest->all_below[lane]);
     if (!out.failed)

@@ -70,6 +70,9 @@ void hf_primary_deliver(struct hf_forward *forward, const struct hf_flight *flig
 {
     const bool watched = forward->config->primary_host != NULL;
 
+    /* Such a scout cannot linger, as it still counts as unsent. It goes again in its turn. */
+    if (watched && flight->ahead)
+        return;
     if (watched && (!forward->primary.online || flight->serial <= forward->primary.gone_serial))
         redo(forward, flight->lane, (struct hf_range){flight->position, flight->position + 1});
     else if (watched && !flight->second)
@@ -147,7 +150,8 @@ static void follow(struct hf_forward *forward, const struct state *state)
     struct hf_primary *primary = &forward->primary;
     const bool comparable = state->has_timestamp && primary->has_timestamp;
 
-    if (comparable && state->timestamp < primary->timestamp)
+    /* A link's first STATE always counts, or a host whose clock was put back would never again. */
+    if (comparable && primary->unbroken && state->timestamp < primary->timestamp)
         return;
     /* A host that is online with a new timestamp has been away, though no will may have said so.
      * Without timestamps, there is no telling what happened while the link was down. */

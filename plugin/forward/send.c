@@ -5,6 +5,10 @@
 /* A paced replay wakes this often at most, and sends what has come due since. */
 #define PACE_GRAIN_MS 10
 
+/* Kept free for urgent messages: this part of the places in the window, and these bytes over it. */
+#define SPARE_PART 10
+#define SPARE_BYTES 2048
+
 /* Under live_first, so many live messages, waiting so long, have become a backlog themselves. */
 #define MOST_LIVE_WAITING 100
 #define MOST_LIVE_AGE_MS 500
@@ -27,42 +31,50 @@ void hf_send_begin_replay(struct hf_forward *forward)
     const struct hf_source *source = &forward->source;
 
     forward->link.replay_ms = forward->now.boot_ms;
-    hf_window_reset(&forward->window, config->live_first || config->priority_count > 0);
+    hf_window_reset(&forward->window, hf_has_urgent(config), forward->now.boot_ms);
     hf_pacer_reset(&forward->pacer, config->replay_rate, source->arrivals(source->context),
                    forward->now.boot_ms);
     for (enum hf_lane lane = 0; config->live_first && lane < HF_SENT_LANES; lane++)
         pass_backlog(&forward->lanes[lane], source->tail(source->context, lane));
 }
 
-static enum hf_limit window_limit(const struct hf_forward *forward)
+static enum hf_limit window_limit(const struct hf_forward *forward, bool urgent)
 {
     const struct hf_flights *flying = &forward->flying;
-    const uint32_t configured = forward->config->max_inflight;
+    const struct hf_uplink_info *link = &forward->status.link;
+    const uint32_t usual = link->groups ? HF_MOST_GROUPED : HF_MOST_FLIGHTS;
+    const uint32_t ours = forward->config->max_inflight > 0 ? forward->config->max_inflight : usual;
+    uint32_t most = HF_MIN(ours, link->max_inflight);
+    uint64_t most_bytes = link->groups ? HF_MOST_GROUPED_BYTES : forward->window.limit;
 
     if (flying->first == NULL)
         return HF_LIMIT_NONE;
     if (flying->first->alone)
         return HF_LIMIT_REFUSALS;
-    if (flying->count >= forward->status.link.max_inflight)
-        return HF_LIMIT_RECEIVE_MAXIMUM;
-    if (flying->count >= (configured > 0 ? configured : HF_MOST_FLIGHTS))
-        return HF_LIMIT_MAX_INFLIGHT;
+    if (hf_has_urgent(forward->config) && urgent)
+        most_bytes += SPARE_BYTES;
+    else if (hf_has_urgent(forward->config))
+        most -= (most + SPARE_PART / 2) / SPARE_PART;
+    if (flying->count >= most)
+        return link->max_inflight <= ours ? HF_LIMIT_RECEIVE_MAXIMUM : HF_LIMIT_MAX_INFLIGHT;
     /* The oldest does not count, so that one large or unanswered message never shuts the window. */
-    if (flying->bytes - flying->first->size >= forward->window.limit)
-        return HF_LIMIT_LINK;
-    return HF_LIMIT_NONE;
+    return flying->bytes - flying->first->size >= most_bytes ? HF_LIMIT_LINK : HF_LIMIT_NONE;
 }
 
 static enum hf_limit record_limit(struct hf_forward *forward, const struct hf_flight *flight,
                                   const struct hf_record *record)
 {
-    const int64_t paced_ms = flight->live ? 0 : hf_pacer_due_ms(&forward->pacer);
+    const int64_t paced_ms =
+        flight->unpaced || flight->urgent ? 0 : hf_pacer_due_ms(&forward->pacer);
+    const uint32_t crowd = hf_judge_crowd(forward, flight);
+    const enum hf_limit by_window = window_limit(forward, flight->urgent);
 
-    if (hf_judge_wants_alone(forward, flight)) {
-        forward->clearing = true;
-        if (forward->flying.count > 0 || !hf_is_due(forward, hf_judge_quiet_ms(forward, flight)))
-            return HF_LIMIT_REFUSALS;
-    }
+    forward->clearing |= crowd > 0;
+    if (!hf_group_admits(forward, crowd) ||
+        (crowd == 1 && !hf_is_due(forward, hf_judge_quiet_ms(forward, flight))))
+        return HF_LIMIT_REFUSALS;
+    if (by_window != HF_LIMIT_NONE)
+        return by_window;
     if (paced_ms > forward->now.boot_ms) {
         hf_is_due(forward, HF_MAX(paced_ms, forward->now.boot_ms + PACE_GRAIN_MS));
         return HF_LIMIT_REPLAY_RATE;
@@ -99,10 +111,13 @@ static enum hf_limit send_new(struct hf_forward *forward, enum hf_lane lane, uin
 {
     if (forward->aside.count + forward->doomed.count >= HF_MOST_FLIGHTS)
         return HF_LIMIT_REFUSALS;
-    struct hf_flight *flight = hf_flight_new(lane, *position, record);
+    struct hf_flight *flight = hf_flight_new(forward, lane, *position, record);
     if (flight == NULL)
         return HF_LIMIT_JOURNAL;
-    flight->live = origin == FROM_CURSOR && forward->config->live_first;
+    /* Without live_first, the pacer credits each arrival, and so must be charged for it too. */
+    flight->unpaced = origin == FROM_CURSOR && forward->config->live_first;
+    flight->urgent = flight->unpaced || (lane == HF_LANE_HIGH && origin == FROM_CURSOR &&
+                                         !hf_is_historical(forward, record));
     flight->second = origin == FROM_REDO;
 
     const enum hf_limit limit = record_limit(forward, flight, record);
@@ -191,9 +206,10 @@ static bool offer_aside(struct hf_forward *forward, enum hf_limit *limit)
     if (aside == NULL || !hf_is_due(forward, aside->due_ms))
         return false;
     /* The rest flow while a suspect waits for the link to prove steady. */
-    forward->clearing = hf_judge_wants_alone(forward, aside);
+    forward->clearing = hf_judge_crowd(forward, aside) == 1;
     if (!hf_is_due(forward, hf_judge_quiet_ms(forward, aside)))
         return false;
+    aside->urgent = true; /* It stands before all else, and so must not keep them waiting. */
     *limit = hf_send_again(forward, &forward->aside, aside);
     return true;
 }
@@ -207,7 +223,7 @@ static bool offer_next(struct hf_forward *forward, enum hf_limit *limit)
     /* A message that must go alone would never find the link clear of live traffic. */
     for (enum hf_lane lane = 0; live_first && lane < HF_SENT_LANES; lane++) {
         const struct hf_flight *waiting = forward->lanes[lane].waiting.first;
-        if (waiting != NULL && hf_judge_wants_alone(forward, waiting))
+        if (waiting != NULL && hf_judge_crowd(forward, waiting) > 0)
             break;
         if (offer_cursor(forward, lane, limit))
             return true;
@@ -227,7 +243,7 @@ static enum hf_limit catch_up(struct hf_forward *forward)
         return HF_LIMIT_REFUSALS;
     if (forward->primary.runs.size > 0)
         return HF_LIMIT_LINGER;
-    if (forward->flying.count == 0)
+    if (forward->flying.count + forward->doomed.count == 0)
         hf_newest_clear(&forward->newest);
     return HF_LIMIT_NONE;
 }
@@ -235,7 +251,7 @@ static enum hf_limit catch_up(struct hf_forward *forward)
 enum hf_limit hf_send(struct hf_forward *forward)
 {
     for (unsigned sent = 0; sent < MOST_AT_ONCE; sent++) {
-        enum hf_limit limit = window_limit(forward);
+        enum hf_limit limit = window_limit(forward, true);
 
         if (limit == HF_LIMIT_NONE && !offer_next(forward, &limit))
             return catch_up(forward);

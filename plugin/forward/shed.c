@@ -42,7 +42,8 @@ static bool has_room_for_a_hole(struct hf_forward *forward, enum hf_lane lane,
 static int64_t sweep_lane(struct hf_forward *forward, enum hf_lane lane, struct hf_sweep *sweep,
                           int64_t after_ms)
 {
-    const bool up = forward->link.phase == HF_LINK_UP;
+    const bool hopeful =
+        forward->flying.count > 0 || (forward->primary.online && forward->primary.runs.size > 0);
 
     if (!has_room_for_a_hole(forward, lane, sweep))
         return MOST_SWEEP_MS;
@@ -53,7 +54,7 @@ static int64_t sweep_lane(struct hf_forward *forward, enum hf_lane lane, struct 
             return HF_MAX(after_ms, LEAST_SWEEP_MS);
         const int64_t wait_ms = after_ms - hf_moment_age_ms(record.accepted, forward->now);
         /* What has been sent may yet be acknowledged. */
-        if (wait_ms >= 0 || (up && !hf_is_unsent(&forward->lanes[lane], sweep->cursor)))
+        if (wait_ms >= 0 || (hopeful && !hf_is_unsent(&forward->lanes[lane], sweep->cursor)))
             return HF_MAX(wait_ms + 1, LEAST_SWEEP_MS);
 
         const bool expired = hf_time_left_ms(forward, &record) < 0;

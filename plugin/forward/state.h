@@ -4,11 +4,14 @@
  *   send.c    picks what goes next while all is well
  *   judge.c   rules on each answer and each hang-up: delivered, again, aside or parked
  *   hold.c    probes a server that refuses everything, to learn whose fault that is
+ *   group.c   halves a refused group until the message at fault is alone
  *   flight.c  keeps the lists that they all work on
  *   dress.c   adds what a message carries only on the wire: its stamp and time left
  *   newest.c  keeps an overtaken retained message from overwriting a newer one
  *   shed.c    drops what expire and max_size say must go
- *   primary.c follows the primary host's STATE, and keeps what it may have missed */
+ *   primary.c follows the primary host's STATE, and keeps what it may have missed
+ *
+ * docs/delivery.md has the rules that they keep to. */
 #ifndef HOLDFAST_FORWARD_STATE_H
 #define HOLDFAST_FORWARD_STATE_H
 
@@ -19,16 +22,20 @@
 
 /* The most messages unanswered when max_inflight is not set, and the most set aside. */
 #define HF_MOST_FLIGHTS 4096
+/* The window of an uplink that groups. */
+#define HF_MOST_GROUPED 32768
+#define HF_MOST_GROUPED_BYTES (UINT64_C(8) << 20)
 
 /* What has gone wrong with one message. */
 struct hf_history {
     unsigned closes;       /* Links that the server ended while it was in flight. */
     unsigned timeouts;     /* Answers that never came. */
     unsigned deferrals;    /* "Later" answers. */
-    unsigned strikes;      /* Refusals, and hang-ups with nothing else in flight. */
+    unsigned strikes;      /* Refusals, hang-ups with nothing else in flight, many timeouts. */
+    uint32_t crowd;        /* The most in flight when it is, itself included; 0 for any number. */
     uint64_t first_strike; /* The serial of that send. */
     int64_t exposure_ms;   /* From its latest send to the hang-up. */
-    bool hangs_up;         /* Its strikes are hang-ups. */
+    bool hangs_up;         /* Its strikes are links that ended, and not the server's word. */
     bool closed_alone;     /* It was all that was in flight at a close. */
     bool passed_over;      /* A scout got through while this was being refused. */
 };
@@ -43,7 +50,8 @@ struct hf_flight {
     size_t size;
     uint16_t kind;           /* Equal for messages that a server is likely to treat alike. */
     uint64_t retained_topic; /* A hash; 0 unless the message is retained. */
-    bool live;               /* Sent ahead of the backlog under live_first, and so not paced. */
+    bool unpaced;            /* Its next send does not count towards replay_rate. */
+    bool urgent;             /* Its next send may use the part of the window that is kept free. */
     bool second;             /* Sent again because the primary host may have missed it. */
     struct hf_history history;
     int64_t due_ms; /* While aside. */
@@ -56,10 +64,12 @@ struct hf_flight {
     bool alone;     /* Nothing else may be in flight with it. */
     bool witnessed; /* Another message had passed since its first strike. */
     bool ahead;     /* A scout from beyond the cursor: if it fails, it is simply forgotten. */
+    bool overdue;   /* The link is being ended for want of its answer. */
 };
 
 struct hf_flights {
     struct hf_flight *first;
+    struct hf_flight *finger; /* Where the latest change was, and so where a search begins. */
     uint32_t count;
     uint64_t bytes;
 };
@@ -81,6 +91,7 @@ struct hf_link {
     enum hf_link_phase phase;
     unsigned failures;
     int64_t retry_ms;
+    int64_t asked_ms; /* The server has asked to be left alone until then. */
     int64_t up_ms;
     int64_t replay_ms; /* What was accepted before this is backlog. */
     int64_t relayed_ms;
@@ -96,6 +107,7 @@ struct hf_link {
 struct hf_judge {
     uint64_t passed_serial; /* The latest send that passed. */
     unsigned nevers;        /* Parked on the server's word since anything passed. */
+    uint64_t clean_passes;  /* Since a failure last proved innocent. */
     int64_t doubt_until_ms; /* Failures that proved innocent push this out. */
     /* Where a scout that passed had got to: all before it is witnessed. */
     uint64_t overtaken[HF_SENT_LANES];
@@ -156,13 +168,16 @@ struct hf_forward {
     bool relays_first; /* Relayed and stored messages take turns at a busy link. */
 
     struct hf_lane_state lanes[HF_SENT_LANES];
-    struct hf_flights flying; /* In the order sent. */
-    struct hf_flights aside;  /* To be tried again while the rest flow, by due_ms. */
-    struct hf_flights doomed; /* To be parked. */
-    struct hf_flights spent;  /* To be forgotten by the uplink, outside its events. */
-    uint64_t serial;          /* Counts sends. */
+    struct hf_flights flying;  /* In the order sent. */
+    struct hf_flights accused; /* Refused as a group within this step. */
+    struct hf_flights aside;   /* To be tried again while the rest flow, by due_ms. */
+    struct hf_flights doomed;  /* To be parked. */
+    struct hf_flights spent;   /* To be forgotten by the uplink, outside its events. */
+    uint64_t serial;           /* Counts sends. */
     int64_t park_ms;
-    bool clearing; /* The link is being kept clear for a message that must go alone. */
+    struct hf_error group_refusal; /* Why the accused were refused. */
+    bool clearing; /* The link is being kept clear for a message that is under suspicion. */
+    bool hurried;  /* Something has been sent in this step that must not wait for a group. */
 
     struct hf_link link;
     struct hf_window window;
@@ -189,10 +204,16 @@ static inline bool hf_is_due(struct hf_forward *forward, int64_t due_ms)
     return due_ms <= forward->now.boot_ms;
 }
 
+/* Whether some messages are to pass others, and so must find the link ready for them. */
+static inline bool hf_has_urgent(const struct hf_connection_config *config)
+{
+    return config->live_first || config->priority_count > 0;
+}
+
 /* flight.c */
 uint64_t hf_flight_token(const struct hf_flight *flight);
 uint16_t hf_record_kind(const struct hf_record *record);
-struct hf_flight *hf_flight_new(enum hf_lane lane, uint64_t position,
+struct hf_flight *hf_flight_new(struct hf_forward *forward, enum hf_lane lane, uint64_t position,
                                 const struct hf_record *record);
 void hf_flight_free(struct hf_flight *flight);
 void hf_flights_append(struct hf_flights *list, struct hf_flight *flight);
@@ -217,7 +238,10 @@ enum hf_status hf_flight_load(struct hf_forward *forward, struct hf_flights *lis
                               struct hf_flight *flight, struct hf_record *record);
 
 /* link.c */
+void hf_link_step(struct hf_forward *forward, short revents);
 void hf_link_tend(struct hf_forward *forward);
+/* Whether the wait that the server has asked for, if any, is over. */
+bool hf_link_is_welcome(struct hf_forward *forward);
 bool hf_link_just_refused(const struct hf_forward *forward);
 void hf_link_up(void *context, const struct hf_uplink_info *info);
 void hf_link_down(void *context, enum hf_blame blame, const char *cause);
@@ -235,7 +259,10 @@ enum hf_limit hf_send_again(struct hf_forward *forward, struct hf_flights *list,
 /* judge.c */
 void hf_judge_verdict(void *context, uint64_t token, enum hf_verdict verdict, const char *reason);
 void hf_judge_close(struct hf_forward *forward, enum hf_blame blame, const char *cause);
-bool hf_judge_wants_alone(const struct hf_forward *forward, const struct hf_flight *flight);
+/* Rules on a flight, on no list, that was refused for a fault that may be its own. */
+void hf_judge_strike(struct hf_forward *forward, struct hf_flight *flight, const char *reason);
+/* The most that may be in flight when this one is, itself included; 0 for any number. */
+uint32_t hf_judge_crowd(const struct hf_forward *forward, const struct hf_flight *flight);
 bool hf_judge_is_witnessed(const struct hf_forward *forward, const struct hf_flight *flight);
 /* When the link will have been quiet for long enough that a hang-up on this flight means much. */
 int64_t hf_judge_quiet_ms(const struct hf_forward *forward, const struct hf_flight *flight);
@@ -248,17 +275,29 @@ bool hf_hold_is_long(const struct hf_forward *forward);
 struct hf_flight *hf_hold_head(const struct hf_forward *forward);
 enum hf_limit hf_hold_probe(struct hf_forward *forward);
 
+/* group.c */
+/* From now on the flight goes with half as many as it has just failed with. */
+void hf_group_halve(struct hf_flight *flight, uint32_t count);
+/* Takes a flight that is on no list, and whose refusal is the last error. */
+void hf_group_accuse(struct hf_forward *forward, struct hf_flight *flight);
+void hf_group_split_accused(struct hf_forward *forward);
+/* Whether a flight with this crowd may join those in flight. */
+bool hf_group_admits(const struct hf_forward *forward, uint32_t crowd);
+void hf_group_flush(struct hf_forward *forward, enum hf_limit limit);
+
 /* dress.c */
 /* The record as it goes on the wire. Valid until the next call. */
 struct hf_record hf_dress(struct hf_forward *forward, const struct hf_flight *flight,
                           const struct hf_record *record);
+/* Whether it is part of a backlog, and not live. */
+bool hf_is_historical(const struct hf_forward *forward, const struct hf_record *record);
 /* Negative once the record has expired, and HF_NEVER if it will not. */
 int64_t hf_time_left_ms(const struct hf_forward *forward, const struct hf_record *record);
 
 /* newest.c */
 void hf_newest_load(struct hf_forward *forward);
 /* For each flight that is sent, and again when it passes. */
-void hf_newest_note(struct hf_forward *forward, const struct hf_flight *flight);
+void hf_newest_note(struct hf_forward *forward, const struct hf_flight *flight, bool passed);
 bool hf_newest_supersedes(const struct hf_forward *forward, const struct hf_flight *flight);
 void hf_newest_save(struct hf_forward *forward);
 void hf_newest_clear(struct hf_newest *newest);

@@ -71,7 +71,9 @@ static void local_step(struct hf_uplink *uplink, short revents, int64_t now_ms)
     }
     if (self->state == CONNECTING) {
         self->state = UP;
-        events->up(events->context, &(struct hf_uplink_info){WINDOW, "local", true});
+        events->up(events->context, &(struct hf_uplink_info){.max_inflight = WINDOW,
+                                                             .protocol = "local",
+                                                             .reports_refusals = true});
     } else if (self->state == BROKEN) {
         local_hang_up(uplink);
         events->down(events->context, HF_BLAME_NONE, "the broker has too much waiting");
