@@ -44,26 +44,39 @@ static void add_doubt(struct hf_forward *forward)
     memset(judge->overtaken, 0, sizeof judge->overtaken);
 }
 
-/* The index of the kind among those lately found at fault, or -1. */
-static int find_bad_kind(const struct hf_judge *judge, uint16_t kind)
+static bool is_bad_kind(const struct hf_judge *judge, uint16_t kind, enum hf_fault fault)
 {
     for (size_t i = 0; i < HF_COUNT(judge->bad_kinds); i++) {
-        if (judge->bad_kinds[i] == kind + 1U)
-            return (int)i;
+        if (judge->bad_kinds[i].kind == kind && judge->bad_kinds[i].fault == fault)
+            return true;
     }
-    return -1;
+    return false;
 }
 
-static void add_bad_kind(struct hf_judge *judge, uint16_t kind)
+static void add_bad_kind(struct hf_judge *judge, uint16_t kind, enum hf_fault fault)
 {
-    if (find_bad_kind(judge, kind) < 0)
-        judge->bad_kinds[judge->next_bad_kind++ % HF_COUNT(judge->bad_kinds)] = kind + 1U;
+    if (!is_bad_kind(judge, kind, fault))
+        judge->bad_kinds[judge->next_bad_kind++ % HF_COUNT(judge->bad_kinds)] =
+            (struct hf_bad_kind){kind, fault};
+}
+
+static void acquit_kind(struct hf_judge *judge, uint16_t kind)
+{
+    for (size_t i = 0; i < HF_COUNT(judge->bad_kinds); i++) {
+        if (judge->bad_kinds[i].kind == kind)
+            judge->bad_kinds[i].fault = HF_FAULT_NONE;
+    }
+}
+
+static enum hf_fault fault_of(const struct hf_flight *flight)
+{
+    return flight->history.hangs_up ? HF_FAULT_ENDS_LINK : HF_FAULT_REFUSED;
 }
 
 uint32_t hf_judge_crowd(const struct hf_forward *forward, const struct hf_flight *flight)
 {
-    const bool known =
-        flight->history.closes > 0 && find_bad_kind(&forward->judge, flight->kind) >= 0;
+    const bool known = flight->history.closes > 0 &&
+                       is_bad_kind(&forward->judge, flight->kind, HF_FAULT_ENDS_LINK);
 
     return known ? 1 : flight->history.crowd;
 }
@@ -124,10 +137,7 @@ static void pass(struct hf_forward *forward, struct hf_flight *flight)
     }
     if (flight->history.strikes > 0 || flight->history.closed_alone)
         add_doubt(forward);
-
-    const int bad = find_bad_kind(judge, flight->kind);
-    if (bad >= 0)
-        judge->bad_kinds[bad] = 0;
+    acquit_kind(judge, flight->kind);
     hf_hold_passed(forward, flight);
     hf_flight_free(flight);
 }
@@ -157,11 +167,15 @@ static void defer(struct hf_forward *forward, struct hf_flight *flight)
 
     history->deferrals++;
     if (history->passed_over)
-        add_bad_kind(&forward->judge, flight->kind);
-    if (!forward->hold.on && find_bad_kind(&forward->judge, flight->kind) >= 0)
-        set_aside(forward, flight, history->deferrals);
-    else
+        add_bad_kind(&forward->judge, flight->kind, HF_FAULT_DEFERRED);
+    if (forward->hold.on || !is_bad_kind(&forward->judge, flight->kind, HF_FAULT_DEFERRED)) {
         hold_for(forward, flight, true);
+        return;
+    }
+    /* Those set aside together would otherwise share a group, and its fate, for ever. */
+    if (forward->status.link.groups)
+        history->crowd = 1;
+    set_aside(forward, flight, history->deferrals);
 }
 
 static unsigned usual_strikes(const struct hf_flight *flight)
@@ -175,7 +189,7 @@ static unsigned needed_strikes(const struct hf_forward *forward, const struct hf
     const unsigned unproven = CLEAN_PASSES - (unsigned)HF_MIN(judge->clean_passes, CLEAN_PASSES);
     const unsigned for_doubt = 2 * hf_judge_doubt(forward);
 
-    if (find_bad_kind(judge, flight->kind) >= 0)
+    if (is_bad_kind(judge, flight->kind, fault_of(flight)))
         return 1 + for_doubt;
     return usual_strikes(flight) + for_doubt + (flight->history.hangs_up ? unproven / 2 : 0);
 }
@@ -192,7 +206,7 @@ void hf_judge_strike(struct hf_forward *forward, struct hf_flight *flight, const
     if (flight->ahead || !hf_judge_is_witnessed(forward, flight) || forward->hold.scouting) {
         hold_for(forward, flight, false);
     } else if (flight->witnessed && history->strikes >= needed_strikes(forward, flight)) {
-        add_bad_kind(&forward->judge, flight->kind);
+        add_bad_kind(&forward->judge, flight->kind, fault_of(flight));
         doom(forward, flight, reason);
     } else {
         set_aside(forward, flight, history->strikes);
@@ -230,6 +244,7 @@ void hf_judge_verdict(void *context, uint64_t token, enum hf_verdict verdict, co
         return;
     }
     hf_error_set(&forward->status.last_error, "%s", reason);
+    hf_newest_fall_behind(forward, flight);
     flight->history.hangs_up = false;
     if (verdict == HF_VERDICT_LATER)
         defer(forward, flight);

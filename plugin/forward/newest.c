@@ -92,8 +92,23 @@ void hf_newest_note(struct hf_forward *forward, const struct hf_flight *flight, 
         widen(&unsent, 0, UINT64_MAX);
     if (flight->position > unsent.begin)
         note(&forward->newest, flight->retained_topic, flight->lane, flight->position, unsent.end);
-    else if (passed && forward->primary.runs.size > 0) /* What lingers may yet go again. */
+    /* What lingers may yet go again. That matters less, as the newer one then follows it. */
+    else if (passed && forward->primary.runs.size > 0 &&
+             HASH_COUNT(forward->newest.topics) < MOST_TOPICS / 2)
         note(&forward->newest, flight->retained_topic, flight->lane, flight->position, 0);
+}
+
+void hf_newest_fall_behind(struct hf_forward *forward, const struct hf_flight *flight)
+{
+    if (flight->retained_topic == 0)
+        return;
+    for (const struct hf_flight *other = forward->flying.first; other != NULL;
+         other = other->next) {
+        if (other->retained_topic == flight->retained_topic && other->position > flight->position) {
+            note(&forward->newest, other->retained_topic, other->lane, other->position, UINT64_MAX);
+            return;
+        }
+    }
 }
 
 bool hf_newest_supersedes(const struct hf_forward *forward, const struct hf_flight *flight)

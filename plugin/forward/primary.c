@@ -73,13 +73,15 @@ void hf_primary_deliver(struct hf_forward *forward, const struct hf_flight *flig
     /* Such a scout cannot linger, as it still counts as unsent. It goes again in its turn. */
     if (watched && flight->ahead)
         return;
-    if (watched && (!forward->primary.online || flight->serial <= forward->primary.gone_serial))
+    if (watched && (!forward->primary.online || flight->serial <= forward->primary.gone_serial)) {
+        hf_newest_fall_behind(forward, flight);
         redo(forward, flight->lane, (struct hf_range){flight->position, flight->position + 1});
-    else if (watched && !flight->second)
+    } else if (watched && !flight->second) {
         linger(forward, flight);
-    else
+    } else {
         forward->source.settle(forward->source.context, flight->lane, flight->position,
                                flight->size, HF_FATE_DELIVERED);
+    }
 }
 
 /* False if there is more to do. */

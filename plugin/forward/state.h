@@ -104,6 +104,18 @@ struct hf_link {
     struct hf_error logged_cause;
 };
 
+enum hf_fault {
+    HF_FAULT_NONE,
+    HF_FAULT_DEFERRED,
+    HF_FAULT_REFUSED,
+    HF_FAULT_ENDS_LINK
+};
+
+struct hf_bad_kind {
+    uint16_t kind;
+    enum hf_fault fault;
+};
+
 struct hf_judge {
     uint64_t passed_serial; /* The latest send that passed. */
     unsigned nevers;        /* Parked on the server's word since anything passed. */
@@ -111,7 +123,7 @@ struct hf_judge {
     int64_t doubt_until_ms; /* Failures that proved innocent push this out. */
     /* Where a scout that passed had got to: all before it is witnessed. */
     uint64_t overtaken[HF_SENT_LANES];
-    uint32_t bad_kinds[8]; /* Kinds lately found at fault, plus one; 0 is a free place. */
+    struct hf_bad_kind bad_kinds[8]; /* Those lately found at fault, and how. */
     unsigned next_bad_kind;
 };
 
@@ -298,6 +310,8 @@ int64_t hf_time_left_ms(const struct hf_forward *forward, const struct hf_record
 void hf_newest_load(struct hf_forward *forward);
 /* For each flight that is sent, and again when it passes. */
 void hf_newest_note(struct hf_forward *forward, const struct hf_flight *flight, bool passed);
+/* A flight that was answered but must go again is overtaken by those still in flight. */
+void hf_newest_fall_behind(struct hf_forward *forward, const struct hf_flight *flight);
 bool hf_newest_supersedes(const struct hf_forward *forward, const struct hf_flight *flight);
 void hf_newest_save(struct hf_forward *forward);
 void hf_newest_clear(struct hf_newest *newest);
