@@ -144,7 +144,7 @@ void hf_flight_launch(struct hf_forward *forward, struct hf_flight *flight,
     if (!flight->unpaced)
         hf_pacer_spend(&forward->pacer, forward->now.boot_ms);
     flight->unpaced = flight->urgent = false;
-    forward->hurried |= flight->lane == HF_LANE_HIGH || flight->alone || flight->history.crowd > 0;
+    forward->hurried |= flight->lane == HF_LANE_HIGH || flight->alone;
     hf_bucket_spend(&forward->max_rate, 1, forward->now.boot_ms);
     forward->link.active_ms = forward->now.boot_ms;
     hf_newest_note(forward, flight, false);

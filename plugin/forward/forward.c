@@ -150,8 +150,7 @@ static enum hf_limit send_stored(struct hf_forward *forward)
         return HF_LIMIT_REFUSALS;
     if (forward->status.limit == HF_LIMIT_PAUSED || forward->status.limit == HF_LIMIT_PRIMARY_HOST)
         hf_send_begin_replay(forward);
-    if (!forward->config->live_first)
-        hf_pacer_update(&forward->pacer, source->arrivals(source->context), forward->now.boot_ms);
+    hf_pacer_update(&forward->pacer, source->arrivals(source->context), forward->now.boot_ms);
     limit = forward->hold.on ? hf_hold_probe(forward) : hf_send(forward);
     hf_group_flush(forward, limit);
     return is_by_window(limit) && forward->uplink->throttled ? HF_LIMIT_BANDWIDTH : limit;

@@ -25,7 +25,9 @@ void hf_group_split_accused(struct hf_forward *forward)
         struct hf_flight *flight = forward->accused.first;
 
         hf_flights_remove(&forward->accused, flight);
-        hf_group_halve(flight, count);
+        /* A long hold tries many scouts, which must not all go alone once it is over. */
+        if (!forward->hold.scouting)
+            hf_group_halve(flight, count);
         flight->unpaced = true; /* It has been paid for, and nobody has received it. */
         if (count == 1)
             hf_judge_strike(forward, flight, forward->group_refusal.text);
@@ -53,7 +55,10 @@ void hf_group_flush(struct hf_forward *forward, enum hf_limit limit)
     if (!forward->status.link.groups || oldest == NULL)
         return;
     const bool shut = limit == HF_LIMIT_RECEIVE_MAXIMUM || limit == HF_LIMIT_MAX_INFLIGHT;
-    const bool awaited = limit == HF_LIMIT_REFUSALS && (forward->clearing || forward->hold.on);
+    const bool idle =
+        limit == HF_LIMIT_NONE || limit == HF_LIMIT_LINGER || limit == HF_LIMIT_REFUSALS;
+    const bool awaited =
+        idle && (oldest->history.crowd > 0 || forward->clearing || forward->hold.on);
     if (hurried || awaited || (shut && uplink->ops->is_sending(uplink, hf_flight_token(oldest))))
         uplink->ops->flush(uplink);
 }

@@ -16,6 +16,7 @@
 
 #define REFUSAL_STRIKES 3
 #define HANG_UP_STRIKES 5
+#define PROOFS 2
 #define CLEAN_PASSES 32
 #define CLOSES_TO_SUSPECT 2
 #define TIMEOUTS_TO_SUSPECT 3
@@ -44,30 +45,6 @@ static void add_doubt(struct hf_forward *forward)
     memset(judge->overtaken, 0, sizeof judge->overtaken);
 }
 
-static bool is_bad_kind(const struct hf_judge *judge, uint16_t kind, enum hf_fault fault)
-{
-    for (size_t i = 0; i < HF_COUNT(judge->bad_kinds); i++) {
-        if (judge->bad_kinds[i].kind == kind && judge->bad_kinds[i].fault == fault)
-            return true;
-    }
-    return false;
-}
-
-static void add_bad_kind(struct hf_judge *judge, uint16_t kind, enum hf_fault fault)
-{
-    if (!is_bad_kind(judge, kind, fault))
-        judge->bad_kinds[judge->next_bad_kind++ % HF_COUNT(judge->bad_kinds)] =
-            (struct hf_bad_kind){kind, fault};
-}
-
-static void acquit_kind(struct hf_judge *judge, uint16_t kind)
-{
-    for (size_t i = 0; i < HF_COUNT(judge->bad_kinds); i++) {
-        if (judge->bad_kinds[i].kind == kind)
-            judge->bad_kinds[i].fault = HF_FAULT_NONE;
-    }
-}
-
 static enum hf_fault fault_of(const struct hf_flight *flight)
 {
     return flight->history.hangs_up ? HF_FAULT_ENDS_LINK : HF_FAULT_REFUSED;
@@ -75,8 +52,8 @@ static enum hf_fault fault_of(const struct hf_flight *flight)
 
 uint32_t hf_judge_crowd(const struct hf_forward *forward, const struct hf_flight *flight)
 {
-    const bool known = flight->history.closes > 0 &&
-                       is_bad_kind(&forward->judge, flight->kind, HF_FAULT_ENDS_LINK);
+    const bool known =
+        flight->history.closes > 0 && forward->judge.faults[flight->kind] == HF_FAULT_ENDS_LINK;
 
     return known ? 1 : flight->history.crowd;
 }
@@ -103,7 +80,7 @@ static void clear_strikes(const struct hf_flights *list, bool hang_ups_only)
 {
     for (struct hf_flight *flight = list->first; flight != NULL; flight = flight->next) {
         if (flight->history.hangs_up || !hang_ups_only) {
-            flight->history.strikes = 0;
+            flight->history.strikes = flight->history.proofs = 0;
             flight->history.hangs_up = false;
         }
     }
@@ -113,6 +90,16 @@ static void clear_waiting_strikes(const struct hf_forward *forward, bool hang_up
 {
     for (enum hf_lane lane = 0; lane < HF_SENT_LANES; lane++)
         clear_strikes(&forward->lanes[lane].waiting, hang_ups_only);
+}
+
+/* The head, and the scouts that were refused before one passed. */
+static void mark_passed_over(const struct hf_forward *forward)
+{
+    for (enum hf_lane lane = 0; lane < HF_SENT_LANES; lane++) {
+        for (struct hf_flight *flight = forward->lanes[lane].waiting.first; flight != NULL;
+             flight = flight->next)
+            flight->history.passed_over |= flight->alone;
+    }
 }
 
 static void pass(struct hf_forward *forward, struct hf_flight *flight)
@@ -127,9 +114,7 @@ static void pass(struct hf_forward *forward, struct hf_flight *flight)
     judge->nevers = 0;
     judge->clean_passes++;
     if (forward->hold.on && forward->hold.scouting) {
-        struct hf_flight *head = hf_hold_head(forward);
-        if (head != NULL)
-            head->history.passed_over = true;
+        mark_passed_over(forward);
         memcpy(judge->overtaken, forward->hold.far, sizeof judge->overtaken);
     } else if (forward->hold.on && flight->alone) {
         /* The head passed, so the fault was everyone's, and says nothing of those behind it. */
@@ -137,7 +122,7 @@ static void pass(struct hf_forward *forward, struct hf_flight *flight)
     }
     if (flight->history.strikes > 0 || flight->history.closed_alone)
         add_doubt(forward);
-    acquit_kind(judge, flight->kind);
+    judge->faults[flight->kind] = HF_FAULT_NONE;
     hf_hold_passed(forward, flight);
     hf_flight_free(flight);
 }
@@ -167,8 +152,8 @@ static void defer(struct hf_forward *forward, struct hf_flight *flight)
 
     history->deferrals++;
     if (history->passed_over)
-        add_bad_kind(&forward->judge, flight->kind, HF_FAULT_DEFERRED);
-    if (forward->hold.on || !is_bad_kind(&forward->judge, flight->kind, HF_FAULT_DEFERRED)) {
+        forward->judge.faults[flight->kind] = HF_FAULT_DEFERRED;
+    if (forward->hold.on || forward->judge.faults[flight->kind] != HF_FAULT_DEFERRED) {
         hold_for(forward, flight, true);
         return;
     }
@@ -183,15 +168,18 @@ static unsigned usual_strikes(const struct hf_flight *flight)
     return flight->history.hangs_up ? HANG_UP_STRIKES : REFUSAL_STRIKES;
 }
 
-static unsigned needed_strikes(const struct hf_forward *forward, const struct hf_flight *flight)
+static bool is_proven(const struct hf_forward *forward, const struct hf_flight *flight)
 {
+    const struct hf_history *history = &flight->history;
     const struct hf_judge *judge = &forward->judge;
     const unsigned unproven = CLEAN_PASSES - (unsigned)HF_MIN(judge->clean_passes, CLEAN_PASSES);
     const unsigned for_doubt = 2 * hf_judge_doubt(forward);
 
-    if (is_bad_kind(judge, flight->kind, fault_of(flight)))
-        return 1 + for_doubt;
-    return usual_strikes(flight) + for_doubt + (flight->history.hangs_up ? unproven / 2 : 0);
+    if (judge->faults[flight->kind] == fault_of(flight))
+        return history->strikes >= 1 + for_doubt;
+    return history->proofs >= PROOFS &&
+           history->strikes >=
+               usual_strikes(flight) + for_doubt + (history->hangs_up ? unproven / 2 : 0);
 }
 
 void hf_judge_strike(struct hf_forward *forward, struct hf_flight *flight, const char *reason)
@@ -200,13 +188,14 @@ void hf_judge_strike(struct hf_forward *forward, struct hf_flight *flight, const
 
     if (history->strikes++ == 0)
         history->first_strike = flight->serial;
+    history->proofs += flight->witnessed;
     if (history->strikes <= usual_strikes(flight) && !forward->hold.scouting)
         forward->link.useful = true;
 
     if (flight->ahead || !hf_judge_is_witnessed(forward, flight) || forward->hold.scouting) {
         hold_for(forward, flight, false);
-    } else if (flight->witnessed && history->strikes >= needed_strikes(forward, flight)) {
-        add_bad_kind(&forward->judge, flight->kind, fault_of(flight));
+    } else if (flight->witnessed && is_proven(forward, flight)) {
+        forward->judge.faults[flight->kind] = (uint8_t)fault_of(flight);
         doom(forward, flight, reason);
     } else {
         set_aside(forward, flight, history->strikes);
@@ -307,8 +296,11 @@ void hf_judge_close(struct hf_forward *forward, enum hf_blame blame, const char 
             flight->history.closed_alone |= count == 1;
         }
         /* In a group, neither an answer nor its lack tells one message from another. */
-        if (flight->history.closes >= CLOSES_TO_SUSPECT || (ignored && groups))
+        if ((blame != HF_BLAME_NONE && flight->history.closes >= CLOSES_TO_SUSPECT) ||
+            (ignored && groups)) {
             hf_group_halve(flight, groups ? count : 1);
+            forward->link.useful |= groups && count > 1;
+        }
         if (blame != HF_BLAME_NONE && flight->alone)
             hung_up_on(forward, flight, blame, cause);
         else if (ignored && flight->overdue && (!groups || count == 1))

@@ -30,9 +30,13 @@ void hf_pacer_update(struct hf_pacer *pacer, uint64_t arrived, int64_t now_ms)
     pacer->arrived = arrived;
 }
 
-int64_t hf_pacer_due_ms(const struct hf_pacer *pacer)
+int64_t hf_pacer_due_ms(const struct hf_pacer *pacer, uint32_t lead)
 {
-    return pacer->credit > 0 ? 0 : hf_bucket_due_ms(&pacer->bucket);
+    const struct hf_bucket *bucket = &pacer->bucket;
+
+    if (pacer->credit > 0 || bucket->rate == 0)
+        return 0;
+    return hf_bucket_due_ms(bucket) - (int64_t)(lead * UINT64_C(1000) / bucket->rate);
 }
 
 void hf_pacer_spend(struct hf_pacer *pacer, int64_t now_ms)

@@ -19,8 +19,8 @@ struct hf_pacer {
 /* `arrived` counts live messages. A rate of 0 means unlimited. */
 void hf_pacer_reset(struct hf_pacer *pacer, uint32_t rate, uint64_t arrived, int64_t now_ms);
 void hf_pacer_update(struct hf_pacer *pacer, uint64_t arrived, int64_t now_ms);
-/* When the next message may go. */
-int64_t hf_pacer_due_ms(const struct hf_pacer *pacer);
+/* When the next message may go, if it may run so many messages ahead of the pace. */
+int64_t hf_pacer_due_ms(const struct hf_pacer *pacer, uint32_t lead);
 void hf_pacer_spend(struct hf_pacer *pacer, int64_t now_ms);
 /* The queue is empty, so no credit is owed. */
 void hf_pacer_caught_up(struct hf_pacer *pacer);

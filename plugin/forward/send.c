@@ -64,8 +64,9 @@ static enum hf_limit window_limit(const struct hf_forward *forward, bool urgent)
 static enum hf_limit record_limit(struct hf_forward *forward, const struct hf_flight *flight,
                                   const struct hf_record *record)
 {
-    const int64_t paced_ms =
-        flight->unpaced || flight->urgent ? 0 : hf_pacer_due_ms(&forward->pacer);
+    /* The backlog may have used up the send that a live message's arrival earned. */
+    const uint32_t lead = flight->urgent ? MOST_LIVE_WAITING : 0;
+    const int64_t paced_ms = flight->unpaced ? 0 : hf_pacer_due_ms(&forward->pacer, lead);
     const uint32_t crowd = hf_judge_crowd(forward, flight);
     const enum hf_limit by_window = window_limit(forward, flight->urgent);
 
@@ -114,10 +115,9 @@ static enum hf_limit send_new(struct hf_forward *forward, enum hf_lane lane, uin
     struct hf_flight *flight = hf_flight_new(forward, lane, *position, record);
     if (flight == NULL)
         return HF_LIMIT_JOURNAL;
-    /* Without live_first, the pacer credits each arrival, and so must be charged for it too. */
-    flight->unpaced = origin == FROM_CURSOR && forward->config->live_first;
-    flight->urgent = flight->unpaced || (lane == HF_LANE_HIGH && origin == FROM_CURSOR &&
-                                         !hf_is_historical(forward, record));
+    flight->urgent =
+        origin == FROM_CURSOR && (forward->config->live_first ||
+                                  (lane == HF_LANE_HIGH && !hf_is_historical(forward, record)));
     flight->second = origin == FROM_REDO;
 
     const enum hf_limit limit = record_limit(forward, flight, record);
@@ -209,17 +209,17 @@ static bool offer_aside(struct hf_forward *forward, enum hf_limit *limit)
     forward->clearing = hf_judge_crowd(forward, aside) == 1;
     if (!hf_is_due(forward, hf_judge_quiet_ms(forward, aside)))
         return false;
-    aside->urgent = true; /* It stands before all else, and so must not keep them waiting. */
+    /* It stands before all else, and so must not keep them waiting. */
+    aside->urgent = aside->unpaced = true;
     *limit = hf_send_again(forward, &forward->aside, aside);
+    forward->aside_went |= *limit == HF_LIMIT_NONE;
     return true;
 }
 
-static bool offer_next(struct hf_forward *forward, enum hf_limit *limit)
+static bool offer_lanes(struct hf_forward *forward, enum hf_limit *limit)
 {
     const bool live_first = forward->config->live_first;
 
-    if (offer_aside(forward, limit))
-        return true;
     /* A message that must go alone would never find the link clear of live traffic. */
     for (enum hf_lane lane = 0; live_first && lane < HF_SENT_LANES; lane++) {
         const struct hf_flight *waiting = forward->lanes[lane].waiting.first;
@@ -234,6 +234,21 @@ static bool offer_next(struct hf_forward *forward, enum hf_limit *limit)
             return true;
     }
     return false;
+}
+
+/* Those set aside take turns with the rest, or enough of them would have a slow link for good. */
+static bool offer_next(struct hf_forward *forward, enum hf_limit *limit)
+{
+    if (!forward->aside_went)
+        return offer_aside(forward, limit) || offer_lanes(forward, limit);
+
+    const bool offered = offer_lanes(forward, limit);
+    if (offered && *limit != HF_LIMIT_REFUSALS) {
+        forward->aside_went = *limit != HF_LIMIT_NONE;
+        return true;
+    }
+    /* The rest may be waiting for the link to clear, which an answer will see to. */
+    return (offered && forward->clearing) || offer_aside(forward, limit) || offered;
 }
 
 static enum hf_limit catch_up(struct hf_forward *forward)

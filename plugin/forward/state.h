@@ -33,6 +33,7 @@ struct hf_history {
     unsigned deferrals;    /* "Later" answers. */
     unsigned strikes;      /* Refusals, hang-ups with nothing else in flight, many timeouts. */
     uint32_t crowd;        /* The most in flight when it is, itself included; 0 for any number. */
+    unsigned proofs;       /* Those of its strikes that came after a witness. */
     uint64_t first_strike; /* The serial of that send. */
     int64_t exposure_ms;   /* From its latest send to the hang-up. */
     bool hangs_up;         /* Its strikes are links that ended, and not the server's word. */
@@ -111,11 +112,6 @@ enum hf_fault {
     HF_FAULT_ENDS_LINK
 };
 
-struct hf_bad_kind {
-    uint16_t kind;
-    enum hf_fault fault;
-};
-
 struct hf_judge {
     uint64_t passed_serial; /* The latest send that passed. */
     unsigned nevers;        /* Parked on the server's word since anything passed. */
@@ -123,8 +119,8 @@ struct hf_judge {
     int64_t doubt_until_ms; /* Failures that proved innocent push this out. */
     /* Where a scout that passed had got to: all before it is witnessed. */
     uint64_t overtaken[HF_SENT_LANES];
-    struct hf_bad_kind bad_kinds[8]; /* Those lately found at fault, and how. */
-    unsigned next_bad_kind;
+    /* For each kind, the enum hf_fault that it was found to have, until one of them passes. */
+    uint8_t faults[UINT16_MAX + 1];
 };
 
 struct hf_hold {
@@ -178,6 +174,7 @@ struct hf_forward {
     int64_t wake_ms;
     bool paused;
     bool relays_first; /* Relayed and stored messages take turns at a busy link. */
+    bool aside_went;   /* The latest send was of a message set aside. */
 
     struct hf_lane_state lanes[HF_SENT_LANES];
     struct hf_flights flying;  /* In the order sent. */

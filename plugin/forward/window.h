@@ -7,19 +7,26 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* The limit is lowered for one round trip, to see the path without the window's own queue. */
+enum hf_probe {
+    HF_PROBE_NONE,
+    HF_PROBE_SHORTER, /* Halved: a full window hides a path that has become shorter. */
+    HF_PROBE_LONGER,  /* Nearly shut: answers are late though little is in flight. */
+};
+
 struct hf_window {
     uint64_t limit;
     uint64_t answered; /* Bytes so far. */
     int64_t least_rtt_ms;
-    unsigned gain; /* By which it grows each round trip until it sees a queue; then 1. */
     bool gentle;
-    bool dipping;   /* The limit is halved for a round trip, to see if the path has got shorter. */
-    int64_t dip_ms; /* When the latest dip began. */
-    int64_t rtt_before_dip_ms;
+    bool starting; /* It multiplies each round trip, until it sees a queue. */
+    enum hf_probe probe;
+    int64_t probe_ms; /* When the latest began. */
+    int64_t rtt_before_probe_ms;
 };
 
-/* A gentle window gives up a little speed to keep the queue short: it starts more slowly, and dips
- * now and then. */
+/* A gentle window gives up a little speed to keep the queue short: it starts more slowly, and looks
+ * for a shorter path now and then. */
 void hf_window_reset(struct hf_window *window, bool gentle, int64_t now_ms);
 
 /* Takes one answer: to a message of `size` bytes, sent when window->answered was
