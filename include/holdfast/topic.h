@@ -13,8 +13,10 @@ const char *hf_topic_pattern_fault(struct hf_bytes pattern);
 /* As in a subscription: a leading wildcard does not match a topic that starts with '$'. */
 bool hf_topic_matches(struct hf_bytes pattern, struct hf_bytes topic);
 
-/* The length of the well-formed UTF-8 character that text starts with, or 0 if there is none or it
- * is a control character. MQTT servers may hang up on either. */
+/* The length of the well-formed UTF-8 character that text starts with, or 0 if there is none. */
+size_t hf_utf8_read(struct hf_bytes text, uint32_t *code);
+
+/* The same, but also 0 for a control character. MQTT servers may hang up on either. */
 size_t hf_printable_length(struct hf_bytes text);
 
 #endif

@@ -2,28 +2,38 @@
 
 #include <string.h>
 
-size_t hf_printable_length(struct hf_bytes text)
+size_t hf_utf8_read(struct hf_bytes text, uint32_t *code)
 {
-    static const uint32_t least[] = {0, 0, 0xA0, 0x800, 0x10000};
+    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
 
     if (text.size == 0)
         return 0;
     const uint8_t lead = text.data[0];
+    *code = lead;
     if (lead < 0x80)
-        return lead >= 0x20 && lead != 0x7F;
+        return 1;
 
     const size_t length = lead >= 0xF0 ? 4 : lead >= 0xE0 ? 3 : 2;
     if (lead < 0xC0 || lead > 0xF4 || length > text.size)
         return 0;
-    uint32_t code = lead & (0x7FU >> length);
+    *code &= 0x7FU >> length;
     for (size_t i = 1; i < length; i++) {
         if ((text.data[i] & 0xC0) != 0x80)
             return 0;
-        code = code << 6 | (text.data[i] & 0x3FU);
+        *code = *code << 6 | (text.data[i] & 0x3FU);
     }
-    const bool surrogate = code >= 0xD800 && code <= 0xDFFF;
+    const bool surrogate = *code >= 0xD800 && *code <= 0xDFFF;
+    return *code < least[length] || *code > 0x10FFFF || surrogate ? 0 : length;
+}
+
+size_t hf_printable_length(struct hf_bytes text)
+{
+    uint32_t code = 0;
+    const size_t length = hf_utf8_read(text, &code);
+    const bool control = code < 0x20 || (code >= 0x7F && code < 0xA0);
     const bool noncharacter = (code >= 0xFDD0 && code <= 0xFDEF) || (code & 0xFFFE) == 0xFFFE;
-    return code < least[length] || code > 0x10FFFF || surrogate || noncharacter ? 0 : length;
+
+    return control || noncharacter ? 0 : length;
 }
 
 static const char *text_fault(struct hf_bytes text)
