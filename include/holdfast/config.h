@@ -9,6 +9,7 @@
 #include <stdint.h>
 
 #include "holdfast/config_http.h"
+#include "holdfast/config_rules.h"
 #include "holdfast/error.h"
 #include "holdfast/queue.h"
 
@@ -148,6 +149,11 @@ struct hf_connection_config {
     int64_t primary_host_keepalive_ms; /* keepalive_interval unless given. */
     char *status_topic;
     int64_t status_interval_ms;
+    struct hf_gate_config *gates;
+    size_t gate_count;
+    char **ungated; /* The patterns of gate_except. */
+    size_t ungated_count;
+    bool fed_by_rule;
 
     enum hf_format format;
     char *time_field;           /* NULL means ts, else received. */
@@ -169,6 +175,8 @@ struct hf_config {
     char *local_password;
     struct hf_connection_config *connections;
     size_t connection_count;
+    struct hf_rule_config *rules;
+    size_t rule_count;
     /* Sentences for the log, with file and line: what was accepted but has no effect, or not the
      * one that it seems to have. */
     char **remarks;

@@ -23,7 +23,7 @@ enum hf_status hf_gateway_reload(struct hf_gateway *gateway, struct hf_config *c
 
 /* As hf_route_match() and hf_route_take(). */
 bool hf_gateway_wants(struct hf_gateway *gateway, struct hf_bytes topic);
-enum hf_status hf_gateway_take(struct hf_gateway *gateway, const struct hf_message *message,
+enum hf_status hf_gateway_take(struct hf_gateway *gateway, const struct hf_arrival *arrival,
                                struct hf_error *err);
 
 #endif

@@ -14,6 +14,14 @@ struct hf_message {
     bool retain;
 };
 
+/* A message as it reaches the gateway. Either name is NULL where there is none. */
+struct hf_arrival {
+    struct hf_message message;
+    const char *clientid;
+    const char *username;
+    struct hf_moment time;
+};
+
 /* Unique for good: a bare counter could be issued twice after a power cut. */
 struct hf_message_id {
     uint64_t origin; /* Random for each start. */

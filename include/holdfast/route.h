@@ -1,12 +1,12 @@
 /* The route decides which connections get a message, and under what topic, and journals all the
- * copies in one write.
+ * copies, and all that rules make of it, in one write.
  *
  * Threads: one caller at a time. */
 #ifndef HOLDFAST_ROUTE_H
 #define HOLDFAST_ROUTE_H
 
-#include "holdfast/config.h"
-#include "holdfast/journal.h"
+#include "holdfast/gates.h"
+#include "holdfast/rules.h"
 
 /* The queue of what has come down for local subscribers. No configured name starts with $. */
 #define HF_LOCAL_CONNECTION "$local"
@@ -20,21 +20,31 @@ struct hf_route_sink {
     void *context;
 };
 
+/* All of it is borrowed for the route's life. Several routes may share it. */
+struct hf_route_setup {
+    const struct hf_config *config;
+    struct hf_journal *journal;
+    struct hf_rules *rules;
+    struct hf_gates *gates;
+    struct hf_route_sink sink;
+};
+
 struct hf_route;
 
-/* config and journal are borrowed for the route's life. */
-enum hf_status hf_route_new(const struct hf_config *config, struct hf_journal *journal,
-                            const struct hf_route_sink *sink, struct hf_route **out,
+enum hf_status hf_route_new(const struct hf_route_setup *setup, struct hf_route **out,
+
                             struct hf_error *err);
 /* Accepts NULL. */
 void hf_route_free(struct hf_route *route);
 
-/* Finds the topic lines that match. If there are any, hf_route_take() may follow with a message on
- * that topic. The two are apart so that a message that goes nowhere costs next to nothing. */
+/* Finds the topic lines and rules that match. If there are any, hf_route_take() may follow with a
+ * message on that topic. The two are apart so that a message that goes nowhere costs next to
+ * nothing. */
 bool hf_route_match(struct hf_route *route, struct hf_bytes topic);
 
-/* After HF_OK the message is as safe as journal_sync promises. Errors: as hf_journal_append(). */
-enum hf_status hf_route_take(struct hf_route *route, const struct hf_message *message,
+/* After HF_OK the message is as safe as journal_sync promises. After a failure the rules and
+ * gates are as if it had not come. Errors: as hf_journal_append(). */
+enum hf_status hf_route_take(struct hf_route *route, const struct hf_arrival *arrival,
                              struct hf_error *err);
 
 /* The same for a message that has come down, with its upstream topic. It goes to local subscribers
@@ -44,6 +54,15 @@ enum hf_status hf_route_take(struct hf_route *route, const struct hf_message *me
 enum hf_status hf_route_take_inbound(struct hf_route *route,
                                      const struct hf_connection_config *from,
                                      const struct hf_message *message, struct hf_error *err);
+
+/* Runs a record that a rule has parked, at parked->source_position of parked->source, through that
+ * rule again. Its effects take its place. It does not enter `latest`, being old. This one may be
+ * called from any thread.
+ *
+ * Errors: HF_ENOTFOUND (there is no such rule) and HF_EFORMAT (it is parked anew), which set no
+ *         *err, and as hf_journal_append(). */
+enum hf_status hf_route_retry(const struct hf_route *route, const struct hf_append *parked,
+                              struct hf_error *err);
 
 /* What a connection's priority and expire lines say of a record's topic. scratch is overwritten. */
 enum hf_lane hf_route_lane(const struct hf_connection_config *config,

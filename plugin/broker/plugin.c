@@ -51,8 +51,11 @@ static int on_message(int event, void *event_data, void *context)
         .qos = published->qos,
         .retain = published->retain,
     };
+    const struct hf_arrival arrival = {message, mosquitto_client_id(published->client),
+                                       mosquitto_client_username(published->client),
+                                       hf_moment_now()};
     const bool safe =
-        !plugin->properties.failed && hf_gateway_take(plugin->gateway, &message, &err) == HF_OK;
+        !plugin->properties.failed && hf_gateway_take(plugin->gateway, &arrival, &err) == HF_OK;
 
     /* Only this error leaves the message with its publisher, who is closed unacknowledged and sends
      * it again. After any other, some clients get an ordinary PUBACK and some never come back. */

@@ -26,6 +26,10 @@ static int change(const char *dir, struct hf_cli_sweep *sweep, const char *done)
         return hf_cli_complain("%s; %s %" PRIu64 " so far, and the same command does the rest",
                                err.text, done, sweep->count);
     printf("%s %" PRIu64 " message%s\n", done, sweep->count, hf_plural(sweep->count));
+    if (sweep->left > 0)
+        return hf_cli_complain("%" PRIu64 " left parked: what a rule could not read leaves only "
+                               "once that rule, in a running broker, can read it",
+                               sweep->left);
     return EXIT_SUCCESS;
 }
 

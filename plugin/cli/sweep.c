@@ -28,6 +28,7 @@ static enum hf_status sweep_lane(struct hf_session *session, struct hf_cli_sweep
             status = sweep->take(sweep->context, hf_batch_of(step), err);
         next = number(step, "next");
         sweep->count += (uint64_t)number(step, "count");
+        sweep->left += (uint64_t)number(step, "left");
         json_decref(step);
         if (sweep->doing != NULL)
             hf_cli_progress(sweep->doing, sweep->count, total);

@@ -16,6 +16,7 @@ struct hf_cli_sweep {
     void *context;
 
     uint64_t count;  /* How many it has dealt with, after a failure too. */
+    uint64_t left;   /* How many a requeue has left parked. */
     uint64_t others; /* How many were in the lanes left out. */
 };
 

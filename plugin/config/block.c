@@ -72,7 +72,8 @@ static const char *connection_fault(const struct hf_connection_config *connectio
 {
     if (connection->address_count == 0)
         return "it has no address";
-    if (connection->topic_count == 0 && connection->status_topic == NULL)
+    if (connection->topic_count == 0 && connection->status_topic == NULL &&
+        !connection->fed_by_rule)
         return "it has no topic line";
     if (connection->password != NULL && connection->username == NULL && is_before_v5(connection))
         return "remote_password needs remote_username before MQTT 5";

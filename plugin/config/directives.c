@@ -6,6 +6,7 @@
 #include "holdfast/topic.h"
 #include "http.h"
 #include "names.h"
+#include "rules.h"
 #include "topics.h"
 #include "values.h"
 
@@ -269,6 +270,8 @@ const struct hf_directive hf_directives[] = {
     {"primary_host_keepalive", parse_duration, BLOCK(primary_host_keepalive_ms),
      .need = HF_NEEDS_PRIMARY_HOST},
     {"status_topic", hf_parse_status_topic, WHOLE_BLOCK},
+    {"gate", hf_parse_gate, WHOLE_BLOCK | HF_REPEATS},
+    {"gate_except", hf_parse_gate_except, WHOLE_BLOCK | HF_REPEATS},
 
     {"url", hf_parse_url, WHOLE_BLOCK | HF_PRIVATE},
     {"format", hf_parse_format, BLOCK(format)},
@@ -285,6 +288,15 @@ const struct hf_directive hf_directives[] = {
     {"batch_delay", parse_duration, BLOCK(http.batch_delay_ms), .fallback = "100ms"},
     {"request_timeout", hf_parse_request_timeout, BLOCK(http.request_timeout_ms),
      .fallback = "30s"},
+
+    /* In the order of enum hf_rule_row. Mosquitto takes no plugin_opt_ name of two letters. */
+    {"rule", hf_parse_rule_name, .flags = HF_IN_RULE | HF_OPENS_BLOCK},
+    {"on", hf_parse_on, .flags = HF_IN_RULE | HF_REPEATS, .alias = "rule_on"},
+    {"sql", hf_parse_sql, .flags = HF_IN_RULE | HF_FREE_TEXT},
+    {"records", hf_parse_records, .flags = HF_IN_RULE},
+    {"to", hf_parse_to, .flags = HF_IN_RULE | HF_REPEATS, .alias = "rule_to"},
+    {"publish", hf_parse_publish, .flags = HF_IN_RULE | HF_REPEATS},
+    {"open", hf_parse_open, .flags = HF_IN_RULE | HF_REPEATS},
 };
 
 const size_t hf_directive_count = HF_COUNT(hf_directives);

@@ -30,6 +30,8 @@ enum hf_directive_flag {
     HF_ALSO_GLOBAL = 1 << 7, /* Outside a block it sets the field at global_offset. */
     HF_UNUSED = 1 << 8,      /* It has no field, and no meaning here. */
     HF_PRIVATE = 1 << 15,    /* Never quoted, though its name is no sign of a password. */
+    HF_IN_RULE = 1 << 10,    /* Its field is the open rule's block. */
+    HF_FREE_TEXT = 1 << 11,  /* The lines that continue it may start with any word. */
 };
 
 /* What else must hold for a directive to have an effect. */

@@ -6,6 +6,7 @@
 
 #include "block.h"
 #include "names.h"
+#include "rules.h"
 #include "setting.h"
 #include "values.h"
 
@@ -55,6 +56,17 @@ static enum hf_status open_block(struct hf_parser *parser, struct hf_place place
         return hf_fail_memory(err);
     parser->open_block->place = place;
     LL_APPEND(parser->blocks, parser->open_block);
+    parser->open_rule = NULL;
+    return HF_OK;
+}
+
+static enum hf_status open_rule(struct hf_parser *parser, struct hf_error *err)
+{
+    parser->open_rule = hf_arena_zeroes(parser->arena, sizeof *parser->open_rule);
+    if (parser->open_rule == NULL)
+        return hf_fail_memory(err);
+    DL_APPEND(parser->rules, parser->open_rule);
+    parser->open_block = NULL;
     return HF_OK;
 }
 
@@ -77,13 +89,21 @@ static enum hf_status find_field(struct hf_parser *parser, const struct hf_direc
     struct hf_block *block = parser->open_block;
     const bool in_block = (row->flags & HF_IN_BLOCK) != 0;
 
+    if (row->flags & HF_IN_RULE) {
+        if (parser->open_rule == NULL)
+            return hf_fail(err, HF_EINVAL, "it must come after a rule line");
+        *field = parser->open_rule;
+        *use = &parser->open_rule->uses[row - hf_directive_find(hf_bytes_of("rule"))];
+        return HF_OK;
+    }
     if (in_block && block != NULL) {
         *field = (char *)&block->connection + row->offset;
         *use = &block->uses.rows[row - hf_directives];
         return HF_OK;
     }
     if (in_block && !(row->flags & HF_ALSO_GLOBAL))
-        return hf_fail(err, HF_EINVAL, "it must come after a connection line");
+        return hf_fail(err, HF_EINVAL, "it must come after a connection line%s",
+                       parser->open_rule != NULL ? ", and before the next rule line" : "");
     *field = (char *)&parser->arena->config + (in_block ? row->global_offset : row->offset);
     *use = &parser->uses.rows[row - hf_directives];
     return HF_OK;
@@ -127,7 +147,8 @@ static enum hf_status apply(struct hf_parser *parser, const struct hf_directive 
     enum hf_status status = HF_OK;
 
     if (row->flags & HF_OPENS_BLOCK)
-        status = open_block(parser, statement->place, err);
+        status = row->flags & HF_IN_RULE ? open_rule(parser, err)
+                                         : open_block(parser, statement->place, err);
     if (status == HF_OK)
         status = find_field(parser, row, &setting.field, &use, err);
     if (row->flags & HF_INCLUDES)
@@ -149,7 +170,9 @@ static enum hf_status apply(struct hf_parser *parser, const struct hf_directive 
     if (row->use != HF_PATH_NONE)
         return hf_parser_need_path(parser, statement->place, row->name, *(char **)setting.field,
                                    row->use, err);
-    return row->flags & HF_OPENS_BLOCK ? check_name_is_new(parser, err) : HF_OK;
+    return (row->flags & HF_OPENS_BLOCK) && parser->open_block != NULL
+               ? check_name_is_new(parser, err)
+               : HF_OK;
 }
 
 /* The value is the one that was written, so what the environment holds is never shown either. */
@@ -201,6 +224,9 @@ static enum hf_status join_lines(struct hf_lines *lines, struct hf_line line,
                                  struct hf_buffer *text, struct hf_error *err)
 {
     const ptrdiff_t indentation = line.text - line.margin;
+    const char *value = line.text;
+    const struct hf_directive *row = hf_directive_find(hf_take_word(&value));
+    const bool free_text = row != NULL && (row->flags & HF_FREE_TEXT);
 
     hf_buffer_printf(text, "%s", line.text);
     while (!text->failed && line.text[strlen(line.text) - 1] == '\\') {
@@ -211,7 +237,7 @@ static enum hf_status join_lines(struct hf_lines *lines, struct hf_line line,
             return hf_fail_at(err, place, "the line ends in \\, but no line follows");
         /* Swallowed, a topic line would lose messages, and a password could reach the log. */
         const char *rest = line.text;
-        if (hf_starts_directive(hf_take_word(&rest)))
+        if (!free_text && hf_starts_directive(hf_take_word(&rest)))
             return hf_fail_at(err, place,
                               "the line ends in \\, but the next one is a directive; give a value "
                               "that ends in \\ through ${env:NAME}");
@@ -219,7 +245,7 @@ static enum hf_status join_lines(struct hf_lines *lines, struct hf_line line,
         const bool spaced =
             text->size == 0 || strchr(HF_BLANKS, text->data[text->size - 1]) != NULL;
         const bool indented = line.text - line.margin > indentation;
-        hf_buffer_printf(text, "%s%s", indented && !spaced ? " " : "", line.text);
+        hf_buffer_printf(text, "%s%s", (indented || free_text) && !spaced ? " " : "", line.text);
     }
     return text->failed ? hf_fail_memory(err) : HF_OK;
 }
@@ -228,6 +254,7 @@ static enum hf_status read_lines(struct hf_parser *parser, struct hf_lines *line
                                  struct hf_error *err)
 {
     struct hf_block *outer_block = parser->open_block;
+    struct hf_rule_block *outer_rule = parser->open_rule;
     struct hf_buffer text = {0};
     struct hf_line line;
     enum hf_status status = HF_OK;
@@ -244,6 +271,7 @@ static enum hf_status read_lines(struct hf_parser *parser, struct hf_lines *line
     parser->open_files[--parser->depth] = NULL;
     /* As in Mosquitto, a block ends with the file that opened it. */
     parser->open_block = outer_block;
+    parser->open_rule = outer_rule;
     hf_buffer_free(&text);
     return status;
 }
@@ -352,6 +380,8 @@ static enum hf_status complete(struct hf_parser *parser, struct hf_error *err)
     if (config->connections == NULL)
         return hf_fail_memory(err);
     enum hf_status status = apply_defaults(parser, 0, &parser->uses, config, err);
+    if (status == HF_OK)
+        status = hf_complete_rules(parser->arena, parser->rules, parser->blocks, err);
     for (struct hf_block *block = parser->blocks; status == HF_OK && block != NULL;
          block = block->next) {
         struct hf_connection_config *connection = &block->connection;

@@ -12,6 +12,8 @@ struct hf_parser {
     struct hf_block *blocks;
     struct hf_block *open_block;
     size_t block_count;
+    struct hf_rule_block *rules;
+    struct hf_rule_block *open_rule; /* At most one of this and open_block is set. */
     const struct stat *open_files[HF_MAX_INCLUDE_DEPTH];
     size_t depth;
     size_t files_read;

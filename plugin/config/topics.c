@@ -23,8 +23,7 @@ static bool has_lookalike(struct hf_bytes word)
     return false;
 }
 
-/* A word, or whatever stands between double quotes: spaces, or nothing. */
-static enum hf_status take_topic_part(struct hf_setting *setting, char **part, struct hf_error *err)
+enum hf_status hf_take_topic_part(struct hf_setting *setting, char **part, struct hf_error *err)
 {
     const char *start = setting->rest;
 
@@ -85,7 +84,7 @@ static enum hf_status take_qos(struct hf_setting *setting, uint8_t *qos, struct 
 static enum hf_status take_prefix(struct hf_setting *setting, char **prefix, struct hf_error *err)
 {
     if (!hf_only_remark(setting->rest))
-        return take_topic_part(setting, prefix, err);
+        return hf_take_topic_part(setting, prefix, err);
     *prefix = hf_arena_zeroes(setting->arena, 1);
     return *prefix != NULL ? HF_OK : hf_fail_memory(err);
 }
@@ -173,7 +172,7 @@ enum hf_status hf_parse_topic(struct hf_setting *setting, struct hf_error *err)
     /* It would become a prefix, and travel with each message. */
     if (hf_runs_into_secret(setting->rest))
         return hf_fail(err, HF_EINVAL, HF_SECRET_ALONE);
-    enum hf_status status = take_topic_part(setting, &pattern, err);
+    enum hf_status status = hf_take_topic_part(setting, &pattern, err);
     if (status == HF_OK)
         status = take_direction(&setting->rest, &topic, err);
     if (status == HF_OK)
@@ -195,11 +194,11 @@ enum hf_status hf_parse_topic(struct hf_setting *setting, struct hf_error *err)
     return HF_OK;
 }
 
-static enum hf_status take_pattern(struct hf_setting *setting, char **pattern, struct hf_error *err)
+enum hf_status hf_take_pattern(struct hf_setting *setting, char **pattern, struct hf_error *err)
 {
     if (setting->rest[0] == '\0')
         return hf_fail(err, HF_EINVAL, "it needs a pattern too; # is every topic");
-    const enum hf_status status = take_topic_part(setting, pattern, err);
+    const enum hf_status status = hf_take_topic_part(setting, pattern, err);
     if (status != HF_OK)
         return status;
     const char *fault = hf_topic_pattern_fault(hf_bytes_of(*pattern));
@@ -217,7 +216,7 @@ enum hf_status hf_parse_priority(struct hf_setting *setting, struct hf_error *er
         priority.lane = HF_LANE_LOW;
     else if (!hf_take_keyword(&setting->rest, "normal"))
         return hf_fail(err, HF_EINVAL, "expected high, normal or low, and then a pattern");
-    const enum hf_status status = take_pattern(setting, &priority.pattern, err);
+    const enum hf_status status = hf_take_pattern(setting, &priority.pattern, err);
     if (status != HF_OK)
         return status;
 
@@ -255,7 +254,7 @@ enum hf_status hf_parse_expire(struct hf_setting *setting, struct hf_error *err)
     if (status == HF_OK && expiry.after_ms == 0)
         return hf_fail(err, HF_EINVAL, "0 would drop every message; for never, leave the line out");
     if (status == HF_OK)
-        status = take_pattern(setting, &expiry.pattern, err);
+        status = hf_take_pattern(setting, &expiry.pattern, err);
     if (status != HF_OK)
         return status;
 
@@ -270,7 +269,7 @@ enum hf_status hf_parse_expire(struct hf_setting *setting, struct hf_error *err)
 enum hf_status hf_parse_status_topic(struct hf_setting *setting, struct hf_error *err)
 {
     struct hf_connection_config *connection = setting->field;
-    const enum hf_status status = take_topic_part(setting, &connection->status_topic, err);
+    const enum hf_status status = hf_take_topic_part(setting, &connection->status_topic, err);
 
     if (status != HF_OK)
         return status;

@@ -24,6 +24,10 @@ struct walk {
     struct hf_buffer batch;
     struct hf_buffer positions; /* A uint64_t for each record of the batch. */
     json_t *list;
+    const struct hf_route *route;
+    uint64_t left;         /* Of the count: those that stay parked. */
+    enum hf_status status; /* A visitor's failure, with its cause in *err. */
+    struct hf_error *err;
 };
 
 typedef void visitor(struct walk *walk, const struct hf_record *record);
@@ -47,6 +51,8 @@ static enum hf_status begin_walk(const struct hf_scene *scene, const json_t *req
         .position = number(request, "from"),
         .end = number(request, "end"),
         .most = UINT64_MAX,
+        .route = scene->route,
+        .err = err,
     };
     if (number(request, "lane") >= HF_LANE_COUNT)
         return hf_fail(err, HF_EINVAL, "the request names no lane");
@@ -73,6 +79,7 @@ static enum hf_status take_step(struct walk *walk, size_t budget, visitor *visit
             spent += hf_message_size(&record.message) + record.reason.size + RECORD_COST;
             walk->position++;
             walk->count++;
+            status = walk->status;
         }
     }
     hf_reader_free(reader);
@@ -88,9 +95,9 @@ static enum hf_status end_walk(struct walk *walk, enum hf_status status, json_t 
     hf_buffer_free(&walk->positions);
     if (status != HF_OK)
         return status;
-    return made(
-        json_pack("{sI sI}", "next", (json_int_t)walk->position, "count", (json_int_t)walk->count),
-        result, err);
+    return made(json_pack("{sI sI sI}", "next", (json_int_t)walk->position, "count",
+                          (json_int_t)(walk->count - walk->left), "left", (json_int_t)walk->left),
+                result, err);
 }
 
 static json_t *printable(struct hf_bytes bytes)
@@ -233,7 +240,9 @@ static enum hf_status write_batch(const struct hf_scene *scene, const struct hf_
 
     scanner.rest = batch;
     for (size_t i = 0; status == HF_OK && hf_batch_next(&scanner, &lane, &records[i]); i++) {
-        if (lane == HF_LANE_BY_TOPIC)
+        if (hf_rule_that_parked(&records[i]).size > 0)
+            lane = HF_LANE_PARKED;
+        else if (lane == HF_LANE_BY_TOPIC)
             lane = lane_of(scene, to, records[i].message.topic);
         appends[i] = (struct hf_append){.queue = to->queues[lane], .record = &records[i]};
         if (from != NULL) {
@@ -289,10 +298,29 @@ static enum hf_status transfer(const struct hf_scene *scene, const json_t *reque
     return end_walk(&walk, status, result, err);
 }
 
+/* What a rule has parked leaves only through that rule, and so only while the broker runs. */
+static void retry(struct walk *walk, const struct hf_record *record)
+{
+    const struct hf_append parked = {.record = record,
+                                     .source = walk->target.queues[walk->lane],
+                                     .source_position = walk->position};
+    const enum hf_status status =
+        walk->route != NULL ? hf_route_retry(walk->route, &parked, walk->err) : HF_ENOTFOUND;
+
+    if (status == HF_ENOTFOUND || status == HF_EFORMAT)
+        walk->left++;
+    else
+        walk->status = status;
+}
+
 static void copy_unparked(struct walk *walk, const struct hf_record *record)
 {
     struct hf_record copy = *record;
 
+    if (hf_rule_that_parked(record).size > 0) {
+        retry(walk, record);
+        return;
+    }
     copy.reason = (struct hf_bytes){0};
     hf_batch_put(&walk->batch, HF_LANE_BY_TOPIC, &copy);
     hf_buffer_put(&walk->positions, &walk->position, sizeof walk->position);

@@ -36,6 +36,7 @@ static void replace_lineup(struct hf_gateway *gateway, struct hf_lineup *lineup)
 {
     struct hf_lineup *old = gateway->lineup;
 
+    hf_gates_stop(old != NULL ? old->gates : NULL);
     pthread_mutex_lock(&gateway->lineup_lock);
     gateway->lineup = lineup;
     pthread_mutex_unlock(&gateway->lineup_lock);
@@ -168,8 +169,8 @@ bool hf_gateway_wants(struct hf_gateway *gateway, struct hf_bytes topic)
     return hf_route_match(gateway->lineup->route, topic);
 }
 
-enum hf_status hf_gateway_take(struct hf_gateway *gateway, const struct hf_message *message,
+enum hf_status hf_gateway_take(struct hf_gateway *gateway, const struct hf_arrival *arrival,
                                struct hf_error *err)
 {
-    return hf_route_take(gateway->lineup->route, message, err);
+    return hf_route_take(gateway->lineup->route, arrival, err);
 }

@@ -120,11 +120,33 @@ static enum hf_status add_member(struct hf_lineup *lineup,
     return HF_OK;
 }
 
+static enum hf_status add_routes(struct hf_lineup *lineup, const struct hf_lineup *previous,
+                                 const struct hf_surroundings *around, struct hf_error *err)
+{
+    const struct hf_config *config = lineup->config;
+    const struct hf_log *log = &around->host->log;
+    enum hf_status status =
+        hf_rules_new(config, previous != NULL ? previous->rules : NULL, log, &lineup->rules, err);
+
+    if (status == HF_OK)
+        status = hf_gates_new(config, around->journal, log, &lineup->gates, err);
+
+    const struct hf_route_setup setup = {
+        config, around->journal, lineup->rules, lineup->gates, {arriving, relay, lineup}};
+    if (status == HF_OK)
+        status = hf_route_new(&setup, &lineup->route, err);
+    if (status == HF_OK)
+        status = hf_route_new(&setup, &lineup->inbound_route, err);
+    lineup->scene.rules = lineup->rules;
+    lineup->scene.gates = lineup->gates;
+    lineup->scene.route = lineup->route;
+    return status;
+}
+
 static enum hf_status assemble(struct hf_lineup *lineup, const struct hf_lineup *previous,
                                const struct hf_surroundings *around, struct hf_error *err)
 {
     const struct hf_config *config = lineup->config;
-    const struct hf_route_sink sink = {arriving, relay, lineup};
     enum hf_status status = HF_OK;
 
     lineup->scene = (struct hf_scene){
@@ -143,11 +165,7 @@ static enum hf_status assemble(struct hf_lineup *lineup, const struct hf_lineup 
         status = add_member(lineup,
                             i < config->connection_count ? &config->connections[i] : &local_config,
                             previous, around, err);
-    if (status == HF_OK)
-        status = hf_route_new(config, around->journal, &sink, &lineup->route, err);
-    if (status == HF_OK)
-        status = hf_route_new(config, around->journal, &sink, &lineup->inbound_route, err);
-    return status;
+    return status == HF_OK ? add_routes(lineup, previous, around, err) : status;
 }
 
 enum hf_status hf_lineup_new(struct hf_config *config, const struct hf_lineup *previous,
@@ -177,7 +195,7 @@ enum hf_status hf_lineup_new(struct hf_config *config, const struct hf_lineup *p
 
 enum hf_status hf_lineup_start(const struct hf_lineup *lineup, struct hf_error *err)
 {
-    enum hf_status status = HF_OK;
+    enum hf_status status = hf_gates_start(lineup->gates, err);
 
     /* The local one first, so that it is there for what the others bring down. */
     for (size_t i = lineup->count; status == HF_OK && i > 0; i--)
@@ -193,6 +211,8 @@ void hf_lineup_free(struct hf_lineup *lineup)
         release_connection(lineup->members[i]);
     hf_route_free(lineup->route);
     hf_route_free(lineup->inbound_route);
+    hf_gates_free(lineup->gates);
+    hf_rules_free(lineup->rules);
     release_config(lineup->shared);
     hf_buffer_free(&lineup->scratch);
     free(lineup->members);

@@ -10,6 +10,8 @@ struct hf_lineup {
     const struct hf_config *config;
     struct hf_route *route;         /* For the broker's thread. */
     struct hf_route *inbound_route; /* For the connections' threads, one at a time. */
+    struct hf_rules *rules;         /* The two routes share these and the gates. */
+    struct hf_gates *gates;
     struct hf_scene scene;
 
     struct hf_shared_connection **members; /* One for each connection, and then the local one. */

@@ -20,7 +20,8 @@ START_TEST(each_directive_has_its_row)
     snprintf(want, sizeof want, ROW_START "%s ", directive->name);
     char *row = strstr(manual, want);
     ck_assert_msg(row != NULL, "%s is not documented", directive->name);
-    const bool block_only = (directive->flags & (HF_IN_BLOCK | HF_ALSO_GLOBAL)) == HF_IN_BLOCK;
+    const bool block_only = (directive->flags & (HF_IN_BLOCK | HF_ALSO_GLOBAL)) == HF_IN_BLOCK ||
+                            (directive->flags & HF_IN_RULE) != 0;
     ck_assert_msg((row > strstr(manual, "\n## Connections")) == block_only,
                   "%s is in the wrong section", directive->name);
     *strchrnul(row + 1, '\n') = '\0';

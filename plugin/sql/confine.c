@@ -1,0 +1,141 @@
+/* What keeps a statement from touching a file, and from taking the broker's time or memory. */
+#include <string.h>
+#include <time.h>
+
+#include "engine.h"
+
+/* Processor time, so that a busy machine does not park good messages. */
+#define MAX_CPU_MS 250
+#define UNWATCHED_MS 2
+#define MAX_MEMORY ((int64_t)64 << 20)
+#define STEPS_BETWEEN_CHECKS 32
+#define MAX_PAIRS ((int64_t)1 << 27)
+
+static int64_t cpu_ms(void)
+{
+    struct timespec used = {0};
+
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return (int64_t)used.tv_sec * 1000 + used.tv_nsec / 1000000;
+}
+
+void hf_budget_start(struct hf_budget *budget)
+{
+    *budget = (struct hf_budget){
+        .began_ms = hf_clock_ms(), .began_cpu_ms = -1, .began_memory = sqlite3_memory_used()};
+}
+
+/* SQLite's own cap on memory is one for the whole process, so growth is watched instead. */
+static int is_overrun(void *context)
+{
+    struct hf_budget *budget = context;
+    const int64_t lasted_ms = hf_clock_ms() - budget->began_ms;
+
+    if (budget->began_cpu_ms < 0 && lasted_ms >= UNWATCHED_MS)
+        budget->began_cpu_ms = cpu_ms();
+    if (sqlite3_memory_used() - budget->began_memory > MAX_MEMORY)
+        budget->overrun = "the statement needs more than 64 MiB of memory";
+    else if (lasted_ms > MAX_CPU_MS && cpu_ms() - budget->began_cpu_ms > MAX_CPU_MS)
+        budget->overrun = "the statement runs for more than 250 ms";
+    return budget->overrun != NULL;
+}
+
+static int authorize(void *context, int action, const char *first, const char *second,
+                     const char *database, const char *view)
+{
+    (void)context;
+    (void)database;
+    (void)view;
+    switch (action) {
+    case SQLITE_SELECT:
+    case SQLITE_RECURSIVE:
+        return SQLITE_OK;
+    case SQLITE_READ:
+        return sqlite3_strlike("pragma\\_%", first, '\\') == 0 ? SQLITE_DENY : SQLITE_OK;
+    case SQLITE_FUNCTION:
+        return strcmp(second, "load_extension") == 0 || strcmp(second, "fts3_tokenizer") == 0
+                   ? SQLITE_DENY
+                   : SQLITE_OK;
+    default:
+        return SQLITE_DENY;
+    }
+}
+
+/* These can take as long as the product of two lengths, in one step that nothing interrupts. */
+static const struct guarded {
+    const char *name;
+    int argument_count;
+    const char *call;
+} guarded[] = {
+    {"instr", 2, "SELECT instr(?, ?)"}, {"replace", 3, "SELECT replace(?, ?, ?)"},
+    {"trim", 2, "SELECT trim(?, ?)"},   {"ltrim", 2, "SELECT ltrim(?, ?)"},
+    {"rtrim", 2, "SELECT rtrim(?, ?)"}, {"json_patch", 2, "SELECT json_patch(?, ?)"},
+};
+
+static void call_guarded(sqlite3_context *context, int count, sqlite3_value **arguments)
+{
+    sqlite3_stmt *call = sqlite3_user_data(context);
+    int64_t pairs = 1;
+
+    for (int i = 0; i < count; i++)
+        sqlite3_bind_value(call, i + 1, arguments[i]);
+    for (int i = 0; i < 2; i++)
+        pairs *= sqlite3_value_bytes(arguments[i]);
+    if (pairs > MAX_PAIRS)
+        sqlite3_result_error(context, "two texts are too long to search one for the other", -1);
+    else if (sqlite3_step(call) == SQLITE_ROW)
+        sqlite3_result_value(context, sqlite3_column_value(call, 0));
+    else
+        sqlite3_result_error(context, sqlite3_errmsg(sqlite3_db_handle(call)), -1);
+    sqlite3_reset(call);
+    sqlite3_clear_bindings(call);
+}
+
+static void finalize(void *statement)
+{
+    sqlite3_finalize(statement);
+}
+
+static int guard(sqlite3 *db, sqlite3 *plain, const struct guarded *function)
+{
+    sqlite3_stmt *call = NULL;
+    const int code = sqlite3_prepare_v2(plain, function->call, -1, &call, NULL);
+
+    if (code != SQLITE_OK)
+        return code;
+    return sqlite3_create_function_v2(db, function->name, function->argument_count,
+                                      SQLITE_UTF8 | SQLITE_DETERMINISTIC, call, call_guarded, NULL,
+                                      NULL, finalize);
+}
+
+int hf_sql_confine(sqlite3 *db, struct hf_sql *sql)
+{
+    static const int limits[][2] = {
+        {SQLITE_LIMIT_LENGTH, HF_SQL_MAX_MIB << 20},
+        {SQLITE_LIMIT_COLUMN, HF_SQL_MAX_COLUMNS},
+        {SQLITE_LIMIT_EXPR_DEPTH, 200},
+        {SQLITE_LIMIT_VDBE_OP, 100000},
+        {SQLITE_LIMIT_LIKE_PATTERN_LENGTH, 128},
+        {SQLITE_LIMIT_ATTACHED, 0},
+        {SQLITE_LIMIT_WORKER_THREADS, 0},
+    };
+    const char *kept[] = {"message", "records", "latest", "json_each", "json_tree", NULL};
+
+    /* Sorting stays in memory. A table's first use declares it, which the authorizer would deny. */
+    int code = sqlite3_exec(db,
+                            "PRAGMA temp_store = MEMORY;"
+                            "SELECT 1 FROM json_each('1'), json_tree('1') LIMIT 0",
+                            NULL, NULL, NULL);
+    for (size_t i = 0; code == SQLITE_OK && i < HF_COUNT(guarded); i++)
+        code = guard(db, sql->plain, &guarded[i]);
+    for (size_t i = 0; i < HF_COUNT(limits); i++) {
+        sqlite3_limit(db, limits[i][0], limits[i][1]);
+        sqlite3_limit(sql->plain, limits[i][0], limits[i][1]);
+    }
+    sqlite3_drop_modules(db, kept);
+    /* Otherwise a misspelt "column" would silently be a string. */
+    sqlite3_db_config(db, SQLITE_DBCONFIG_DQS_DML, 0, NULL);
+    sqlite3_progress_handler(db, STEPS_BETWEEN_CHECKS, is_overrun, &sql->budget);
+    sqlite3_set_authorizer(db, authorize, NULL);
+    return code;
+}

@@ -1,0 +1,55 @@
+/* What the files of this module share. An engine has one empty database for each list of columns
+ * that `records` has among its rules, so a rule costs little more than its statement. */
+#ifndef HOLDFAST_SQL_ENGINE_H
+#define HOLDFAST_SQL_ENGINE_H
+
+#include <sqlite3.h>
+
+#include "latest.h"
+#include "records.h"
+
+/* What the tables show of the message at hand. */
+struct hf_view {
+    const struct hf_arrival *arrival;
+    struct hf_last last;
+    int payload_type; /* SQLITE_TEXT or SQLITE_BLOB, and 0 until it is asked for. */
+    const struct hf_latest *latest;
+    struct hf_records records;
+    bool latest_planned; /* Set when a statement that reads `latest` is prepared. */
+};
+
+/* What one run has used. */
+struct hf_budget {
+    int64_t began_ms;
+    int64_t began_cpu_ms; /* Negative until the run has lasted long enough to be worth asking. */
+    int64_t began_memory;
+    const char *overrun; /* Why it was interrupted. */
+};
+
+struct hf_sql {
+    struct hf_database *databases;
+    sqlite3 *plain; /* Has the functions that the others replace with guarded ones. */
+    struct hf_view view;
+    struct hf_budget budget;
+};
+
+struct hf_query {
+    struct hf_sql *sql;
+    const struct hf_rule_config *rule;
+    sqlite3_stmt *statement;
+    bool reads_latest;
+    struct hf_buffer keys; /* For each column a varint length, and then {"NAME": or ,"NAME": */
+};
+
+/* Finds or makes the database for this rule's `records`. Errors: HF_EINVAL, HF_ENOMEM. */
+enum hf_status hf_sql_database(struct hf_sql *sql, const struct hf_rule_config *rule, sqlite3 **out,
+                               struct hf_error *err);
+
+/* These return SQLite's codes. */
+int hf_sql_add_tables(sqlite3 *db, struct hf_view *view, const struct hf_rule_config *rule);
+/* Leaves the database able only to read its tables, within the engine's budget. */
+int hf_sql_confine(sqlite3 *db, struct hf_sql *sql);
+
+void hf_budget_start(struct hf_budget *budget);
+
+#endif

@@ -1,0 +1,146 @@
+#include <stdlib.h>
+#include <string.h>
+
+#include "engine.h"
+
+#define ONLY_SELECT "only one SELECT is allowed, which reads message, records and latest"
+
+static enum hf_status explain_refusal(sqlite3 *db, const struct hf_rule_config *rule,
+                                      struct hf_error *err)
+{
+    const char *cause = sqlite3_errmsg(db);
+
+    if (sqlite3_errcode(db) == SQLITE_NOMEM)
+        return hf_fail_memory(err);
+    if (sqlite3_errcode(db) == SQLITE_AUTH)
+        return hf_fail(err, HF_EINVAL, ONLY_SELECT);
+    if (rule->column_count == 0 && sqlite3_stricmp(cause, "no such table: records") == 0)
+        return hf_fail(err, HF_EINVAL, "%s; the rule needs a records line", cause);
+
+    const int offset = sqlite3_error_offset(db);
+    if (offset < 0)
+        return hf_fail(err, HF_EINVAL, "%s", cause);
+    return hf_fail(err, HF_EINVAL, "%s, at byte %d of the statement", cause, offset + 1);
+}
+
+static enum hf_status prepare(struct hf_query *query, sqlite3 *db, struct hf_error *err)
+{
+    const char *rest = NULL;
+    sqlite3_stmt *second = NULL;
+
+    query->sql->view.latest_planned = false;
+    hf_budget_start(&query->sql->budget);
+    if (sqlite3_prepare_v3(db, query->rule->sql, -1, SQLITE_PREPARE_PERSISTENT, &query->statement,
+                           &rest) != SQLITE_OK)
+        return explain_refusal(db, query->rule, err);
+    query->reads_latest = query->sql->view.latest_planned;
+
+    const bool alone = sqlite3_prepare_v2(db, rest, -1, &second, NULL) == SQLITE_OK && !second;
+    sqlite3_finalize(second);
+    if (!alone || sqlite3_column_count(query->statement) == 0 ||
+        !sqlite3_stmt_readonly(query->statement) || sqlite3_stmt_isexplain(query->statement))
+        return hf_fail(err, HF_EINVAL, ONLY_SELECT);
+    if (sqlite3_bind_parameter_count(query->statement) > 0)
+        return hf_fail(err, HF_EINVAL, "nothing gives a value to a parameter such as ? or $name");
+    return HF_OK;
+}
+
+static enum hf_status make_keys(struct hf_query *query, struct hf_error *err)
+{
+    struct hf_buffer key = {0};
+    bool made = true;
+
+    for (int i = 0; made && i < sqlite3_column_count(query->statement); i++) {
+        const char *name = sqlite3_column_name(query->statement, i);
+
+        hf_buffer_clear(&key);
+        hf_buffer_put(&key, i == 0 ? "{" : ",", 1);
+        made = name != NULL && hf_put_json_string(&key, hf_bytes_of(name));
+        hf_buffer_put(&key, ":", 1);
+        hf_buffer_put_varint(&query->keys, key.size);
+        hf_buffer_put_bytes(&query->keys, hf_buffer_bytes(&key));
+        made = made && !key.failed && !query->keys.failed;
+    }
+    hf_buffer_free(&key);
+    return made ? HF_OK : hf_fail_memory(err);
+}
+
+enum hf_status hf_query_new(struct hf_sql *sql, const struct hf_rule_config *rule,
+                            struct hf_query **out, struct hf_error *err)
+{
+    struct hf_query *query = calloc(1, sizeof *query);
+    sqlite3 *db = NULL;
+
+    if (query == NULL)
+        return hf_fail_memory(err);
+    query->sql = sql;
+    query->rule = rule;
+
+    enum hf_status status = hf_sql_database(sql, rule, &db, err);
+    if (status == HF_OK)
+        status = prepare(query, db, err);
+    if (status == HF_OK)
+        status = make_keys(query, err);
+    if (status == HF_OK)
+        *out = query;
+    else
+        hf_query_free(query);
+    return status;
+}
+
+void hf_query_free(struct hf_query *query)
+{
+    if (query == NULL)
+        return;
+    sqlite3_finalize(query->statement);
+    hf_buffer_free(&query->keys);
+    free(query);
+}
+
+bool hf_query_reads_latest(const struct hf_query *query)
+{
+    return query->reads_latest;
+}
+
+static enum hf_status visit_rows(struct hf_query *query, hf_row_visitor *visit, void *context,
+                                 struct hf_error *err)
+{
+    struct hf_budget *budget = &query->sql->budget;
+    enum hf_status status = HF_OK;
+    int code = SQLITE_DONE;
+
+    hf_budget_start(budget);
+    while (status == HF_OK && (code = sqlite3_step(query->statement)) == SQLITE_ROW)
+        status = visit(context, err);
+    if (status == HF_OK && code == SQLITE_NOMEM)
+        status = hf_fail_memory(err);
+    else if (status == HF_OK && code != SQLITE_DONE)
+        status =
+            hf_fail(err, HF_EFORMAT, "%s",
+                    budget->overrun != NULL ? budget->overrun
+                                            : sqlite3_errmsg(sqlite3_db_handle(query->statement)));
+    sqlite3_reset(query->statement);
+    return status;
+}
+
+enum hf_status hf_query_run(struct hf_query *query, const struct hf_arrival *arrival,
+                            const struct hf_latest *latest, hf_row_visitor *visit, void *context,
+                            struct hf_error *err)
+{
+    const struct hf_message *message = &arrival->message;
+    struct hf_view *view = &query->sql->view;
+    enum hf_status status = HF_OK;
+
+    if (message->payload.size > (size_t)HF_SQL_MAX_MIB << 20)
+        return hf_fail(err, HF_EFORMAT, "the payload is larger than %d MiB", HF_SQL_MAX_MIB);
+    view->arrival = arrival;
+    view->last = (struct hf_last){message->topic, message->payload, arrival->time.wall_ms};
+    view->payload_type = 0;
+    view->latest = latest;
+    if (query->rule->column_count > 0)
+        status = hf_records_read(&view->records, query->rule, message->payload, err);
+    if (status == HF_OK)
+        status = visit_rows(query, visit, context, err);
+    hf_records_clear(&view->records);
+    return status;
+}

@@ -1,0 +1,125 @@
+#include "value.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define BOM "\xEF\xBB\xBF"
+#define MOST_DIGITS 64
+
+bool hf_is_utf8(struct hf_bytes bytes)
+{
+    uint8_t bits = 0;
+
+    for (size_t i = 0; i < bytes.size; i++)
+        bits |= bytes.data[i];
+    if (bits < 0x80)
+        return true;
+
+    json_t *string = json_stringn((const char *)bytes.data, bytes.size);
+    const bool valid = string != NULL;
+    json_decref(string);
+    return valid;
+}
+
+struct hf_bytes hf_without_bom(struct hf_bytes text)
+{
+    if (text.size >= strlen(BOM) && memcmp(text.data, BOM, strlen(BOM)) == 0)
+        return (struct hf_bytes){text.data + strlen(BOM), text.size - strlen(BOM)};
+    return text;
+}
+
+static bool is_blank(uint8_t byte)
+{
+    return byte == ' ' || byte == '\t' || byte == '\r' || byte == '\n';
+}
+
+struct hf_bytes hf_without_blanks(struct hf_bytes text)
+{
+    while (text.size > 0 && (is_blank(text.data[text.size - 1]) || text.data[text.size - 1] == 0))
+        text.size--;
+    while (text.size > 0 && is_blank(text.data[0]))
+        text = (struct hf_bytes){text.data + 1, text.size - 1};
+    return text;
+}
+
+struct hf_value hf_read_number(struct hf_bytes text, char point)
+{
+    const struct hf_value none = {.type = HF_VALUE_NULL};
+    char digits[MOST_DIGITS + 1];
+    char *end = NULL;
+
+    if (text.size == 0 || text.size > MOST_DIGITS)
+        return none;
+    for (size_t i = 0; i < text.size; i++) {
+        digits[i] = (char)(text.data[i] == point ? '.' : text.data[i]);
+        if (strchr("0123456789.+-eE", digits[i]) == NULL)
+            return none;
+    }
+    digits[text.size] = '\0';
+
+    errno = 0;
+    const int64_t integer = strtoll(digits, &end, 10);
+    if (errno == 0 && end == digits + text.size)
+        return (struct hf_value){.type = HF_VALUE_INTEGER, .integer = integer};
+    const double real = strtod(digits, &end);
+    if (end == digits + text.size && isfinite(real))
+        return (struct hf_value){.type = HF_VALUE_REAL, .real = real};
+    return none;
+}
+
+static int put_dumped(const char *text, size_t size, void *out)
+{
+    hf_buffer_put(out, text, size);
+    return 0;
+}
+
+void hf_put_json(struct hf_buffer *out, const json_t *json)
+{
+    if (json_dump_callback(json, put_dumped, out, JSON_ENCODE_ANY | JSON_COMPACT) != 0)
+        out->failed = true;
+}
+
+bool hf_put_json_string(struct hf_buffer *out, struct hf_bytes text)
+{
+    size_t plain = 0;
+
+    while (plain < text.size && text.data[plain] >= ' ' && text.data[plain] < 0x80 &&
+           text.data[plain] != '"' && text.data[plain] != '\\')
+        plain++;
+    if (plain == text.size) {
+        hf_buffer_put(out, "\"", 1);
+        hf_buffer_put_bytes(out, text);
+        hf_buffer_put(out, "\"", 1);
+        return true;
+    }
+    json_t *string = json_stringn((const char *)text.data, text.size);
+    if (string == NULL)
+        return false;
+    hf_put_json(out, string);
+    json_decref(string);
+    return true;
+}
+
+void hf_put_json_real(struct hf_buffer *out, double real)
+{
+    char text[32];
+    int precision = 15;
+
+    do
+        snprintf(text, sizeof text, "%.*g", precision++, real);
+    while (precision <= 17 && strtod(text, NULL) != real);
+    hf_buffer_put_bytes(out, hf_bytes_of(text));
+    if (strpbrk(text, ".e") == NULL)
+        hf_buffer_put(out, ".0", 2);
+}
+
+void hf_put_json_integer(struct hf_buffer *out, int64_t integer)
+{
+    char text[24];
+
+    hf_buffer_put(out, text, (size_t)snprintf(text, sizeof text, "%" PRId64, integer));
+}

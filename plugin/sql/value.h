@@ -1,0 +1,48 @@
+/* Telling text and numbers in bytes, and writing them as JSON. */
+#ifndef HOLDFAST_SQL_VALUE_H
+#define HOLDFAST_SQL_VALUE_H
+
+#include <jansson.h>
+
+#include "holdfast/buffer.h"
+
+/* The mark by which SQLite's JSON functions tell JSON from other text. */
+#define HF_JSON_SUBTYPE 'J'
+
+enum hf_value_type {
+    HF_VALUE_NULL,
+    HF_VALUE_INTEGER,
+    HF_VALUE_REAL,
+    HF_VALUE_TEXT,
+    HF_VALUE_JSON,
+};
+
+struct hf_value {
+    enum hf_value_type type;
+    union {
+        int64_t integer;
+        double real;
+        struct {
+            uint32_t offset; /* Into the texts of its records. */
+            uint32_t size;
+        } text;
+    };
+};
+
+bool hf_is_utf8(struct hf_bytes bytes);
+struct hf_bytes hf_without_bom(struct hf_bytes text);
+/* Also takes off NULs, with which C programs often end a payload. */
+struct hf_bytes hf_without_blanks(struct hf_bytes text);
+
+/* The decimal number that all of text is, or HF_VALUE_NULL. point is its decimal mark, besides the
+ * full stop. A whole number past 64 bits is a real. */
+struct hf_value hf_read_number(struct hf_bytes text, char point);
+
+void hf_put_json(struct hf_buffer *out, const json_t *json);
+/* False if text is not UTF-8. */
+bool hf_put_json_string(struct hf_buffer *out, struct hf_bytes text);
+/* With the fewest digits that read back the same, and never as if it were an integer. */
+void hf_put_json_real(struct hf_buffer *out, double real);
+void hf_put_json_integer(struct hf_buffer *out, int64_t integer);
+
+#endif
