@@ -6,8 +6,9 @@
 #define ID_BASE (HF_MQTT_QOS2_IDS + HF_MQTT_QOS1_IDS)
 /* For an answer while stepping, before a ping is sent in its place. */
 #define STEP_WAIT_MS 5000
-/* The server's policy may get fixed, but each try can cost a link. */
-#define BAR_MINUTES 30
+/* A close may have been chance, and a policy may get mended, but each try can cost a link. */
+#define BAR_GROWTH 4U
+#define MAX_BAR_MINUTES 60U
 
 static size_t request_count(const struct hf_mqtt_session *session)
 {
@@ -119,6 +120,8 @@ void hf_mqtt_opening_answered(struct hf_mqtt_session *session, unsigned type,
         opening->ping_ms = 0;
     request->awaited = false;
     opening->refused |= refused;
+    if (!refused)
+        request->bar_minutes = 0;
 
     hf_mqtt_explain(&refusal,
                     index == BIRTH ? "the server refused one" : "the server refused to subscribe",
@@ -158,6 +161,7 @@ void hf_mqtt_opening_proven(struct hf_mqtt_session *session, uint64_t offset)
 static void bar(struct hf_mqtt_session *session, size_t index)
 {
     struct hf_mqtt_link *link = &session->link;
+    struct hf_mqtt_request *request = &session->requests[index];
     struct hf_error text;
 
     if (index == BIRTH) {
@@ -170,13 +174,15 @@ static void bar(struct hf_mqtt_session *session, size_t index)
     hf_error_set(&link->cause, "%s when asked to %s %.160s", link->cause.text,
                  subscription->cancel ? "unsubscribe from" : "subscribe to", subscription->pattern);
     if (subscription->cancel) {
-        session->requests[index].done = true;
+        request->done = true;
         hf_error_set(&link->cause, "%s; set bridge_attempt_unsubscribe false", link->cause.text);
         return;
     }
-    session->requests[index].barred_ms = session->now_ms + (int64_t)BAR_MINUTES * 60 * 1000;
-    hf_error_set(&text, "the server hangs up on that subscription; the next try is in %d minutes",
-                 BAR_MINUTES);
+    request->bar_minutes =
+        request->bar_minutes == 0 ? 1 : HF_MIN(request->bar_minutes * BAR_GROWTH, MAX_BAR_MINUTES);
+    request->barred_ms = session->now_ms + (int64_t)request->bar_minutes * 60 * 1000;
+    hf_error_set(&text, "the server hangs up on that subscription; the next try is in %u min",
+                 request->bar_minutes);
     report(session, index, text.text);
 }
 

@@ -13,10 +13,11 @@ struct hf_mqtt_session;
 
 /* It outlives a link. */
 struct hf_mqtt_request {
-    bool due;          /* Still to be made on this link. */
-    bool awaited;      /* Made on this link, and unanswered. */
-    bool done;         /* A cancellation that this server needs no more. */
-    int64_t barred_ms; /* If not 0, the server hung up on it, and it waits until then. */
+    bool due;             /* Still to be made on this link. */
+    bool awaited;         /* Made on this link, and unanswered. */
+    bool done;            /* A cancellation that this server needs no more. */
+    int64_t barred_ms;    /* If not 0, the server hung up on it, and it waits until then. */
+    unsigned bar_minutes; /* How long it was last barred, since it was last granted. */
 };
 
 struct hf_mqtt_opening {
