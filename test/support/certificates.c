@@ -29,6 +29,7 @@ struct hf_certificates hf_certificates_new(const char *server_names)
     const struct hf_certificates made = {
         .ca = hf_path(ca_dir, "ca.crt"),
         .ca_dir = ca_dir,
+        .ca_key = ca_key,
         .server_cert = hf_path(dir, "server.crt"),
         .server_key = hf_path(dir, "server.key"),
         .client_cert = hf_path(dir, "client.crt"),

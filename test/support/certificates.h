@@ -6,6 +6,7 @@
 struct hf_certificates {
     const char *ca;
     const char *ca_dir; /* Holds ca under its hashed name, for a capath. */
+    const char *ca_key;
     const char *server_cert;
     const char *server_key;
     const char *client_cert; /* Its common name is "gateway". */
