@@ -17,6 +17,9 @@ enum hf_flag {
     HF_FLAG_UNTIL,
     HF_FLAG_FROM_LINE,
     HF_FLAG_YES,
+    HF_FLAG_LATEST,
+    HF_FLAG_CLIENTID,
+    HF_FLAG_USERNAME,
     HF_FLAG_COUNT
 };
 

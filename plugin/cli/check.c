@@ -8,6 +8,7 @@
 #include "check_access.h"
 #include "holdfast/config.h"
 #include "holdfast/log.h"
+#include "rule.h"
 
 #define MIB 1048576.0
 
@@ -83,6 +84,7 @@ static void print_connection(const struct hf_connection_config *connection)
     for (size_t i = 0; i < connection->topic_count; i++)
         print_topic(&connection->topics[i]);
     print_policies(connection);
+    hf_cli_print_gates(connection);
 }
 
 int hf_cli_check(const char *path)
@@ -99,6 +101,7 @@ int hf_cli_check(const char *path)
         print_journal(survey.config);
         for (size_t i = 0; i < survey.config->connection_count; i++)
             print_connection(&survey.config->connections[i]);
+        hf_cli_print_rules(survey.config);
         if (survey.config->connection_count == 0)
             printf("note: there is no connection, so nothing is forwarded\n");
         for (size_t i = 0; i < survey.config->remark_count; i++) {

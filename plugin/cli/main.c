@@ -11,6 +11,7 @@
 #include "handling.h"
 #include "holdfast/config.h"
 #include "holdfast/version.h"
+#include "rule.h"
 #include "serve.h"
 #include "status.h"
 #include "terminal.h"
@@ -34,6 +35,9 @@ static const struct option options[HF_FLAG_COUNT + 1] = {
     [HF_FLAG_UNTIL] = {"until", required_argument, NULL, 'u'},
     [HF_FLAG_FROM_LINE] = {"from-line", required_argument, NULL, 'f'},
     [HF_FLAG_YES] = {"yes", no_argument, NULL, 'y'},
+    [HF_FLAG_LATEST] = {"latest", required_argument, NULL, 'L'},
+    [HF_FLAG_CLIENTID] = {"clientid", required_argument, NULL, 'C'},
+    [HF_FLAG_USERNAME] = {"username", required_argument, NULL, 'U'},
 };
 
 static int run_status(const struct hf_arguments *arguments)
@@ -76,6 +80,15 @@ static const struct command {
     {"check", run_check, "FILE", 1, 1, 0,
      "Validate a holdfast.conf, or a mosquitto.conf with its includes",
      "Exits with 0 if the broker would start with it, and otherwise with 1.\n"},
+    {"rule", hf_cli_rule, "test FILE", 2, 2,
+     TAKES(TOPIC) | TAKES(LATEST) | TAKES(CLIENTID) | TAKES(USERNAME),
+     "Show what a file's rules would do with a payload from standard input",
+     "  --topic TOPIC     the message's topic, which must be given\n"
+     "  --latest FILE     earlier messages, as mosquitto_sub -v prints them\n"
+     "  --clientid ID     its publisher\n"
+     "  --username NAME\n"
+     "\n"
+     "Exits with 1 if a rule cannot read the message. Needs no broker.\n"},
     {"export", hf_cli_export, "CONNECTION", 1, 1,
      TAKES(PARKED) | TAKES(CSV) | TAKES(TOPIC) | TAKES(SINCE) | TAKES(UNTIL),
      "Copy queued messages to standard output, as JSON lines",

@@ -36,6 +36,35 @@ static void print_journal(const char *dir, const json_t *journal)
     print_text("refusing", json_object_get(journal, "error"));
 }
 
+static void print_gates(const json_t *connection)
+{
+    json_t *gates = json_object_get(connection, "gates");
+    const char *name;
+    const json_t *state;
+
+    if (has_number(connection, "held"))
+        printf("  %-12s %.0f, and %.0f discarded\n", "held", number(connection, "held"),
+               number(connection, "discarded"));
+    json_object_foreach (gates, name, state)
+        printf("  %-12s %s is %s\n", "gate", name, json_string_value(state));
+}
+
+static void print_rules(json_t *rules)
+{
+    const char *name;
+    const json_t *rule;
+
+    if (rules != NULL)
+        putchar('\n');
+    json_object_foreach (rules, name, rule) {
+        printf("rule %s: %.0f matched, %.0f produced, %.0f failed\n", name, number(rule, "matched"),
+               number(rule, "produced"), number(rule, "failed"));
+        print_text("last error", json_object_get(rule, "last_error"));
+        if (number(rule, "failed") > 0)
+            print_text("parks in", json_object_get(rule, "parks_in"));
+    }
+}
+
 static void print_connection(const char *name, const json_t *connection)
 {
     const char *protocol = json_string_value(json_object_get(connection, "protocol"));
@@ -59,6 +88,7 @@ static void print_connection(const char *name, const json_t *connection)
         if (json_integer_value(dropped) > 0)
             printf("  %-12s %.0f for %s\n", "dropped", json_number_value(dropped), cause);
     }
+    print_gates(connection);
     if (number(connection, "received") > 0)
         printf("  %-12s %.0f\n", "came down", number(connection, "received"));
     if (has_number(connection, "accepted_per_s"))
@@ -87,6 +117,7 @@ static void print_report(const char *dir, const json_t *report)
     print_journal(dir, json_object_get(report, "journal"));
     json_object_foreach (connections, name, connection)
         print_connection(name, connection);
+    print_rules(json_object_get(report, "rules"));
 }
 
 int hf_cli_status(const char *dir, bool as_json)

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "rule_status.h"
 #include "words.h"
 
 /* What the connections add up to. */
@@ -216,6 +217,7 @@ json_t *hf_status_report(const struct hf_scene *scene, const struct hf_meter *me
     json_t *report = json_pack("{sb so so so}", "running", config != NULL, "time_ms",
                                json_integer(hf_moment_now().wall_ms), "journal",
                                describe_journal(scene, &load), "connections", connections);
+    hf_add_rule_status(scene, report);
     hf_add_problems(report);
     return report;
 }

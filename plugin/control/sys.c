@@ -2,7 +2,8 @@
 
 static const char *const journal_figures[] = {"bytes", "refused", NULL};
 static const char *const connection_figures[] = {"state",  "accepted", "delivered", "queued",
-                                                 "parked", "dropped",  NULL};
+                                                 "parked", "dropped",  "held",      NULL};
+static const char *const rule_figures[] = {"matched", "produced", "failed", NULL};
 
 static void publish_figures(const struct hf_host *host, const char *group, const char *name,
                             const json_t *object, const char *const *figures, json_t *published,
@@ -28,6 +29,7 @@ static void publish_figures(const struct hf_host *host, const char *group, const
 void hf_sys_publish(const struct hf_host *host, json_t *report, json_t *published)
 {
     json_t *connections = json_object_get(report, "connections");
+    json_t *rules = json_object_get(report, "rules");
     json_t *gone = report != NULL ? json_copy(published) : NULL;
     const char *name;
     const json_t *value;
@@ -36,6 +38,8 @@ void hf_sys_publish(const struct hf_host *host, json_t *report, json_t *publishe
                     published, gone);
     json_object_foreach (connections, name, value)
         publish_figures(host, "connections/", name, value, connection_figures, published, gone);
+    json_object_foreach (rules, name, value)
+        publish_figures(host, "rules/", name, value, rule_figures, published, gone);
     json_object_foreach (gone, name, value) {
         if (hf_host_retain(host, name, ""))
             json_object_del(published, name);

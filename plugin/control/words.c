@@ -137,6 +137,10 @@ void hf_add_problems(json_t *report)
                                                      text_at(journal, "error")));
     json_object_foreach (connections, name, connection)
         add_connection_problems(problems, name, connection);
+    if (json_object_get(report, "rules_parked") != NULL)
+        json_array_append_new(problems,
+                              json_string("rules have parked messages that they cannot read; "
+                                          "requeue or purge them as '" HF_RULES_CONNECTION "'"));
     json_object_set_new(report, "healthy", json_boolean(json_array_size(problems) == 0));
     json_object_set_new(report, "problems", problems);
 }
