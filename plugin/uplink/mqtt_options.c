@@ -51,6 +51,7 @@ enum hf_status hf_mqtt_options_of(const struct hf_connection_config *config,
     bool in = false;
     bool out = false;
 
+    subscriptions->count = 0;
     subscriptions->list =
         calloc(config->topic_count + HF_COUNT(subscriptions->states), sizeof *subscriptions->list);
     if (subscriptions->list == NULL ||
