@@ -9,7 +9,6 @@
 #define UNWATCHED_MS 2
 #define MAX_MEMORY ((int64_t)64 << 20)
 #define STEPS_BETWEEN_CHECKS 32
-#define MAX_PAIRS ((int64_t)1 << 27)
 
 static int64_t cpu_ms(void)
 {
@@ -61,53 +60,6 @@ static int authorize(void *context, int action, const char *first, const char *s
     }
 }
 
-/* These can take as long as the product of two lengths, in one step that nothing interrupts. */
-static const struct guarded {
-    const char *name;
-    int argument_count;
-    const char *call;
-} guarded[] = {
-    {"instr", 2, "SELECT instr(?, ?)"}, {"replace", 3, "SELECT replace(?, ?, ?)"},
-    {"trim", 2, "SELECT trim(?, ?)"},   {"ltrim", 2, "SELECT ltrim(?, ?)"},
-    {"rtrim", 2, "SELECT rtrim(?, ?)"}, {"json_patch", 2, "SELECT json_patch(?, ?)"},
-};
-
-static void call_guarded(sqlite3_context *context, int count, sqlite3_value **arguments)
-{
-    sqlite3_stmt *call = sqlite3_user_data(context);
-    int64_t pairs = 1;
-
-    for (int i = 0; i < count; i++)
-        sqlite3_bind_value(call, i + 1, arguments[i]);
-    for (int i = 0; i < 2; i++)
-        pairs *= sqlite3_value_bytes(arguments[i]);
-    if (pairs > MAX_PAIRS)
-        sqlite3_result_error(context, "two texts are too long to search one for the other", -1);
-    else if (sqlite3_step(call) == SQLITE_ROW)
-        sqlite3_result_value(context, sqlite3_column_value(call, 0));
-    else
-        sqlite3_result_error(context, sqlite3_errmsg(sqlite3_db_handle(call)), -1);
-    sqlite3_reset(call);
-    sqlite3_clear_bindings(call);
-}
-
-static void finalize(void *statement)
-{
-    sqlite3_finalize(statement);
-}
-
-static int guard(sqlite3 *db, sqlite3 *plain, const struct guarded *function)
-{
-    sqlite3_stmt *call = NULL;
-    const int code = sqlite3_prepare_v2(plain, function->call, -1, &call, NULL);
-
-    if (code != SQLITE_OK)
-        return code;
-    return sqlite3_create_function_v2(db, function->name, function->argument_count,
-                                      SQLITE_UTF8 | SQLITE_DETERMINISTIC, call, call_guarded, NULL,
-                                      NULL, finalize);
-}
-
 int hf_sql_confine(sqlite3 *db, struct hf_sql *sql)
 {
     static const int limits[][2] = {
@@ -115,7 +67,7 @@ int hf_sql_confine(sqlite3 *db, struct hf_sql *sql)
         {SQLITE_LIMIT_COLUMN, HF_SQL_MAX_COLUMNS},
         {SQLITE_LIMIT_EXPR_DEPTH, 200},
         {SQLITE_LIMIT_VDBE_OP, 100000},
-        {SQLITE_LIMIT_LIKE_PATTERN_LENGTH, 128},
+        {SQLITE_LIMIT_LIKE_PATTERN_LENGTH, 1024},
         {SQLITE_LIMIT_ATTACHED, 0},
         {SQLITE_LIMIT_WORKER_THREADS, 0},
     };
@@ -126,8 +78,8 @@ int hf_sql_confine(sqlite3 *db, struct hf_sql *sql)
                             "PRAGMA temp_store = MEMORY;"
                             "SELECT 1 FROM json_each('1'), json_tree('1') LIMIT 0",
                             NULL, NULL, NULL);
-    for (size_t i = 0; code == SQLITE_OK && i < HF_COUNT(guarded); i++)
-        code = guard(db, sql->plain, &guarded[i]);
+    if (code == SQLITE_OK)
+        code = hf_sql_add_guards(db, sql->plain);
     for (size_t i = 0; i < HF_COUNT(limits); i++) {
         sqlite3_limit(db, limits[i][0], limits[i][1]);
         sqlite3_limit(sql->plain, limits[i][0], limits[i][1]);

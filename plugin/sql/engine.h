@@ -38,7 +38,8 @@ struct hf_query {
     const struct hf_rule_config *rule;
     sqlite3_stmt *statement;
     bool reads_latest;
-    struct hf_buffer keys; /* For each column a varint length, and then {"NAME": or ,"NAME": */
+    struct hf_buffer keys; /* For each column a byte for hf_is_arrow_column(), a varint length, and
+                              its key in JSON. */
 };
 
 /* Finds or makes the database for this rule's `records`. Errors: HF_EINVAL, HF_ENOMEM. */
@@ -47,9 +48,13 @@ enum hf_status hf_sql_database(struct hf_sql *sql, const struct hf_rule_config *
 
 /* These return SQLite's codes. */
 int hf_sql_add_tables(sqlite3 *db, struct hf_view *view, const struct hf_rule_config *rule);
+int hf_sql_add_guards(sqlite3 *db, sqlite3 *plain);
 /* Leaves the database able only to read its tables, within the engine's budget. */
 int hf_sql_confine(sqlite3 *db, struct hf_sql *sql);
 
 void hf_budget_start(struct hf_budget *budget);
+
+/* Whether the statement gives this name, with AS, only to results of ->. */
+bool hf_is_arrow_column(const char *sql, const char *name);
 
 #endif

@@ -27,8 +27,18 @@ static void put_base64(struct hf_buffer *out, sqlite3_value *value)
     hf_buffer_put(out, "\"", 1);
 }
 
+static bool is_json(struct hf_bytes text)
+{
+    json_t *json = json_loadb((const char *)text.data, text.size,
+                              JSON_DECODE_ANY | JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, NULL);
+    const bool valid = json != NULL;
+
+    json_decref(json);
+    return valid;
+}
+
 /* Returns why JSON cannot hold the value, or NULL. */
-static const char *put_value(struct hf_buffer *out, sqlite3_value *value)
+static const char *put_value(struct hf_buffer *out, sqlite3_value *value, bool from_arrow)
 {
     switch (sqlite3_value_type(value)) {
     case SQLITE_INTEGER:
@@ -41,7 +51,8 @@ static const char *put_value(struct hf_buffer *out, sqlite3_value *value)
         put_base64(out, value);
         return NULL;
     case SQLITE_TEXT:
-        if (sqlite3_value_subtype(value) != HF_JSON_SUBTYPE)
+        if (sqlite3_value_subtype(value) != HF_JSON_SUBTYPE &&
+            !(from_arrow && is_json(text_of(value))))
             return hf_put_json_string(out, text_of(value)) ? NULL : "is not UTF-8";
         hf_buffer_put_bytes(out, text_of(value));
         return hf_is_utf8(text_of(value)) ? NULL : "is not UTF-8";
@@ -65,8 +76,10 @@ enum hf_status hf_query_put_row(const struct hf_query *query, struct hf_buffer *
     const size_t start = out->size;
 
     for (int i = 0; keys.rest.size > 0; i++) {
+        const bool from_arrow = hf_scan_uint(&keys, 1) != 0;
+
         hf_buffer_put_bytes(out, hf_scan_bytes(&keys, hf_scan_varint(&keys)));
-        const char *fault = put_value(out, sqlite3_column_value(query->statement, i));
+        const char *fault = put_value(out, sqlite3_column_value(query->statement, i), from_arrow);
         if (fault == NULL && out->size - start > (size_t)HF_SQL_MAX_MIB << 21)
             fault = "makes the row larger than 8 MiB";
         if (fault != NULL)

@@ -3,7 +3,8 @@
 
 #include "engine.h"
 
-#define ONLY_SELECT "only one SELECT is allowed, which reads message, records and latest"
+#define ONLY_SELECT \
+    "only one SELECT is allowed, which reads nothing but message, records and latest"
 
 static enum hf_status explain_refusal(sqlite3 *db, const struct hf_rule_config *rule,
                                       struct hf_error *err)
@@ -12,7 +13,7 @@ static enum hf_status explain_refusal(sqlite3 *db, const struct hf_rule_config *
 
     if (sqlite3_errcode(db) == SQLITE_NOMEM)
         return hf_fail_memory(err);
-    if (sqlite3_errcode(db) == SQLITE_AUTH)
+    if (sqlite3_errcode(db) == SQLITE_AUTH || sqlite3_strlike("%not authorized%", cause, 0) == 0)
         return hf_fail(err, HF_EINVAL, ONLY_SELECT);
     if (rule->column_count == 0 && sqlite3_stricmp(cause, "no such table: records") == 0)
         return hf_fail(err, HF_EINVAL, "%s; the rule needs a records line", cause);
@@ -57,6 +58,7 @@ static enum hf_status make_keys(struct hf_query *query, struct hf_error *err)
         hf_buffer_put(&key, i == 0 ? "{" : ",", 1);
         made = name != NULL && hf_put_json_string(&key, hf_bytes_of(name));
         hf_buffer_put(&key, ":", 1);
+        hf_buffer_put_uint(&query->keys, made && hf_is_arrow_column(query->rule->sql, name), 1);
         hf_buffer_put_varint(&query->keys, key.size);
         hf_buffer_put_bytes(&query->keys, hf_buffer_bytes(&key));
         made = made && !key.failed && !query->keys.failed;

@@ -6,6 +6,7 @@
 #include "records.h"
 
 #define MAX_FIELDS 1024
+#define MAX_TITLES 16
 
 struct reading {
     struct hf_records *records;
@@ -17,7 +18,8 @@ struct reading {
     size_t places[HF_SQL_MAX_COLUMNS]; /* The field that each column is in. */
     size_t least;                      /* The fields that a record must have, and may fill. */
     size_t most;
-    size_t number; /* Of the records so far, headers included. */
+    size_t number;    /* Of the records so far, headers included. */
+    bool past_titles; /* Until then, a header takes back the lines and the failure before it. */
     enum hf_status status;
     struct hf_error *err;
 };
@@ -38,7 +40,7 @@ static void take_field(void *data, size_t size, void *context)
     struct reading *reading = context;
     const struct hf_bytes text = {data, size};
 
-    if (reading->status != HF_OK || reading->field_count++ >= MAX_FIELDS) {
+    if (reading->field_count++ >= MAX_FIELDS) {
         reading->filled_count = size > 0 ? reading->field_count : reading->filled_count;
         return;
     }
@@ -53,7 +55,7 @@ static void take_field(void *data, size_t size, void *context)
 /* The field that holds this name, or SIZE_MAX. */
 static size_t find_name(const struct reading *reading, const char *name)
 {
-    for (size_t i = 0; i < reading->filled_count; i++) {
+    for (size_t i = 0; i < HF_MIN(reading->filled_count, MAX_FIELDS); i++) {
         if (reading->fields[i].type != HF_VALUE_TEXT)
             continue;
         const struct hf_bytes text = hf_without_blanks(
@@ -108,13 +110,9 @@ static enum hf_status add_record(struct reading *reading, struct hf_error *err)
     const size_t width = reading->rule->column_count;
     struct hf_value values[HF_SQL_MAX_COLUMNS];
 
-    reading->number++;
     if (reading->filled_count > MAX_FIELDS)
         return hf_fail(err, HF_EFORMAT, "CSV record %zu has more than %d fields", reading->number,
                        MAX_FIELDS);
-    if (take_header(reading))
-        return HF_OK;
-
     const char *lacked = reading->number == 1 ? lacked_by_header(reading) : NULL;
     if (lacked != NULL)
         return hf_fail(err, HF_EFORMAT, "the CSV header has no column %s", lacked);
@@ -126,34 +124,53 @@ static enum hf_status add_record(struct reading *reading, struct hf_error *err)
     return hf_records_add(reading->records, values, width, err);
 }
 
+static void take_line(struct reading *reading)
+{
+    const bool header = take_header(reading);
+
+    reading->number++;
+    if (header && !reading->past_titles) {
+        reading->records->count = reading->records->values.size = 0;
+        reading->status = HF_OK;
+    }
+    if (!header && reading->status == HF_OK)
+        reading->status = add_record(reading, reading->err);
+    reading->past_titles |= header || reading->number > MAX_TITLES ||
+                            reading->filled_count > HF_MIN(reading->rule->column_count - 1, 2);
+}
+
 static void end_record(int terminator, void *context)
 {
     struct reading *reading = context;
 
     (void)terminator;
-    if (reading->status == HF_OK && reading->filled_count > 0)
-        reading->status = add_record(reading, reading->err);
+    if (reading->filled_count > 0 && (reading->status == HF_OK || !reading->past_titles))
+        take_line(reading);
     reading->field_count = reading->filled_count = 0;
 }
 
-/* Spreadsheets write semicolons where the comma is the decimal mark, and tabs when copied from. */
+/* Goes by the first line that is wide enough. Spreadsheets write semicolons where the comma is the
+ * decimal mark, and tabs when they are copied from. */
 static unsigned char find_delimiter(struct hf_bytes text, size_t width)
 {
-    size_t semicolons = 0;
-    size_t tabs = 0;
-    size_t commas = 0;
+    static const char delimiters[] = ";,\t";
+    size_t counts[sizeof delimiters] = {0};
     bool quoted = false;
 
-    text = hf_without_blanks(text);
-    for (size_t i = 0; i < text.size && (quoted || strchr("\r\n", text.data[i]) == NULL); i++) {
-        quoted ^= text.data[i] == '"';
-        semicolons += !quoted && text.data[i] == ';';
-        tabs += !quoted && text.data[i] == '\t';
-        commas += !quoted && text.data[i] == ',';
+    for (size_t i = 0; width > 1 && i <= text.size; i++) {
+        const int byte = i < text.size ? text.data[i] : '\n';
+
+        quoted ^= byte == '"';
+        if (quoted)
+            continue;
+        counts[strchrnul(delimiters, byte) - delimiters]++;
+        for (size_t which = 0; (byte == '\n' || byte == '\r') && delimiters[which]; which++) {
+            if (counts[which] + 1 >= width)
+                return (unsigned char)delimiters[which];
+            counts[which] = 0;
+        }
     }
-    if (width > 1 && semicolons + 1 >= width)
-        return ';';
-    return tabs > 0 && commas + 1 < width ? '\t' : ',';
+    return ',';
 }
 
 enum hf_status hf_records_read_csv(struct hf_records *records, const struct hf_rule_config *rule,
