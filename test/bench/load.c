@@ -14,20 +14,24 @@
 #define SEED 1
 #define ANSWER_SIZE 4 /* Of a CONNACK, and of a PUBACK. */
 
+void hf_load_message(struct hf_buffer *out, uint64_t number, const char *topic, const char *payload)
+{
+    hf_mqtt_put_publish(
+        out, HF_PROTOCOL_V311,
+        &(struct hf_mqtt_publish){
+            .message = {.topic = hf_bytes_of(topic), .payload = hf_bytes_of(payload), .qos = 1},
+            .id = (uint16_t)(number % UINT16_MAX + 1),
+        });
+    if (out->failed)
+        hf_die("out of memory");
+}
+
 void hf_load_packet(struct hf_buffer *out, uint64_t number)
 {
     struct hf_sample_reading reading;
 
     hf_sample_reading(SEED, number, &reading);
-    hf_mqtt_put_publish(out, HF_PROTOCOL_V311,
-                        &(struct hf_mqtt_publish){
-                            .message = {.topic = hf_bytes_of(reading.topic),
-                                        .payload = hf_bytes_of(reading.payload),
-                                        .qos = 1},
-                            .id = (uint16_t)(number % UINT16_MAX + 1),
-                        });
-    if (out->failed)
-        hf_die("out of memory");
+    hf_load_message(out, number, reading.topic, reading.payload);
 }
 
 static void send_all(int fd, struct hf_bytes bytes)
@@ -94,10 +98,16 @@ static double publish(uint16_t port, uint64_t count, struct hf_scanner *ready)
 
 double hf_load_rate(uint16_t port, uint64_t count)
 {
+    return hf_load_rate_of(port, count, hf_load_packet);
+}
+
+double hf_load_rate_of(uint16_t port, uint64_t count,
+                       void (*put)(struct hf_buffer *out, uint64_t number))
+{
     struct hf_buffer packets = {0};
 
     for (uint64_t number = 0; number < count; number++)
-        hf_load_packet(&packets, number);
+        put(&packets, number);
 
     const double taken =
         publish(port, count, &(struct hf_scanner){.rest = hf_buffer_bytes(&packets)});

@@ -7,11 +7,17 @@
 
 /* Appends the PUBLISH packet of the reading with this number. */
 void hf_load_packet(struct hf_buffer *out, uint64_t number);
+/* The same for any message. */
+void hf_load_message(struct hf_buffer *out, uint64_t number, const char *topic,
+                     const char *payload);
 
-/* Both return when all are acknowledged, and exit if the broker hangs up. */
+/* These return when all are acknowledged, and exit if the broker hangs up. */
 
 /* Encodes all beforehand, and returns readings a second. */
 double hf_load_rate(uint16_t port, uint64_t count);
+/* The same, with put in the place of hf_load_packet(). */
+double hf_load_rate_of(uint16_t port, uint64_t count,
+                       void (*put)(struct hf_buffer *out, uint64_t number));
 /* Encodes as it goes, for counts that would not fit in memory. */
 void hf_load_fill(uint16_t port, uint64_t count);
 
