@@ -202,6 +202,22 @@ enum hf_status hf_config_from_file(const char *path, struct hf_config **out, str
  * Errors: HF_EINVAL. */
 enum hf_status hf_config_vet_broker(const char *mosquitto_conf, struct hf_error *err);
 
+/* What a mosquitto.conf says of one of the broker's listening sockets. */
+struct hf_listener {
+    bool declared;
+    bool others_declared; /* And all of the files could be read. */
+    const char *obstacle; /* Static: why a plain MQTT client should stay out; or NULL. */
+    bool limited;         /* In its number of connections. */
+    char mount_point[256];
+};
+
+/* bound is the socket's address as a number, or else its path and port 0. */
+void hf_config_listener(const char *mosquitto_conf, const struct hf_address *bound,
+                        struct hf_listener *listener);
+
+/* False only if host is a number too, and another one. Looks no name up. */
+bool hf_config_host_may_be(const char *host, const char *number);
+
 enum hf_path_use {
     HF_PATH_NONE,
     HF_PATH_READ_FILE,

@@ -11,7 +11,7 @@
 
 #include "holdfast/forward.h"
 #include "holdfast/host.h"
-#include "holdfast/route.h"
+#include "holdfast/watch.h"
 
 /* Where a connection falls outside the promise, in the same words wherever it is said. */
 #define HF_NOTE_QOS_0 "topic %s has QoS 0, so it is relayed while the link is up and never stored"
@@ -32,6 +32,7 @@ struct hf_connection_report {
 struct hf_scene {
     struct hf_journal *journal;
     const struct hf_config *config;
+    struct hf_watch *watch;
     struct hf_rules *rules;
     struct hf_gates *gates;
     const struct hf_route *route;

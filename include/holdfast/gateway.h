@@ -7,6 +7,7 @@
 
 #include "holdfast/config.h"
 #include "holdfast/host.h"
+#include "holdfast/watch.h"
 
 struct hf_gateway;
 
@@ -20,6 +21,9 @@ void hf_gateway_stop(struct hf_gateway *gateway);
  * certificates are as before keep their links. */
 enum hf_status hf_gateway_reload(struct hf_gateway *gateway, struct hf_config *config,
                                  struct hf_error *err);
+
+/* The same until the stop. The gateway has it follow reloads; the caller tells it all else. */
+struct hf_watch *hf_gateway_watch(struct hf_gateway *gateway);
 
 /* As hf_route_match() and hf_route_take(). */
 bool hf_gateway_wants(struct hf_gateway *gateway, struct hf_bytes topic);

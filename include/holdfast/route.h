@@ -42,6 +42,12 @@ void hf_route_free(struct hf_route *route);
  * nothing. */
 bool hf_route_match(struct hf_route *route, struct hf_bytes topic);
 
+/* Keeps only some of the connections that have matched, and says whether anything is left. qos is
+ * the highest of that connection's matching lines. */
+bool hf_route_narrow(struct hf_route *route,
+                     bool (*keep)(void *context, size_t connection, uint8_t qos), void *context,
+                     bool keep_rules);
+
 /* After HF_OK the message is as safe as journal_sync promises. After a failure the rules and
  * gates are as if it had not come. Errors: as hf_journal_append(). */
 enum hf_status hf_route_take(struct hf_route *route, const struct hf_arrival *arrival,

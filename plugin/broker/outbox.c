@@ -24,8 +24,13 @@ static void post_line(void *context, enum hf_log_level level, const char *line)
 static bool post_message(void *context, const struct hf_message *message, bool routed)
 {
     struct hf_outbox *outbox = context;
+    struct hf_watch *watch = outbox->watch;
 
-    return hf_mailbox_post(&outbox->messages, routed, message);
+    if (!hf_mailbox_post(&outbox->messages, routed, message))
+        return false;
+    if (routed && watch != NULL && !atomic_exchange(&outbox->woken, true))
+        hf_watch_wake(watch);
+    return true;
 }
 
 static uint64_t count_published(void *context)
@@ -56,7 +61,7 @@ static void write_lines(struct hf_outbox *outbox)
 }
 
 /* Not mosquitto_broker_publish_copy(), which unbalances the heap counter of Mosquitto 2.0.11. */
-static int publish(const struct hf_message *message)
+static int publish(const char *clientid, const struct hf_message *message)
 {
     void *payload = mosquitto_malloc(message->payload.size + 1);
     mosquitto_property *properties = NULL;
@@ -65,7 +70,7 @@ static int publish(const struct hf_message *message)
 
     if (cause == MOSQ_ERR_SUCCESS) {
         memcpy(payload, message->payload.data, message->payload.size + 1);
-        cause = mosquitto_broker_publish(NULL, (const char *)message->topic.data,
+        cause = mosquitto_broker_publish(clientid, (const char *)message->topic.data,
                                          (int)message->payload.size, payload, message->qos,
                                          message->retain, properties);
     }
@@ -76,9 +81,17 @@ static int publish(const struct hf_message *message)
     return cause;
 }
 
+void hf_outbox_whisper(const char *clientid, const char *topic, const char *text)
+{
+    publish(clientid,
+            &(struct hf_message){.topic = hf_bytes_of(topic), .payload = hf_bytes_of(text)});
+}
+
 void hf_outbox_deliver(struct hf_outbox *outbox)
 {
     write_lines(outbox);
+    if (outbox->woken)
+        outbox->woken = false;
     if (outbox->published != outbox->handed_over)
         outbox->published = outbox->handed_over;
     if (outbox->next == NULL && (outbox->next = hf_mailbox_take(&outbox->messages)) == NULL)
@@ -87,13 +100,20 @@ void hf_outbox_deliver(struct hf_outbox *outbox)
     const int64_t now_ms = hf_clock_ms();
     int64_t allowed = HF_MIN((now_ms - outbox->delivered_ms) * MOST_IN_A_MS, MOST_IN_A_TICK);
     outbox->delivered_ms = now_ms;
-    /* A broker at its memory_limit is offered the same message again. */
-    for (; allowed > 0 && outbox->next != NULL && publish(&outbox->next->message) != MOSQ_ERR_NOMEM;
-         allowed--) {
+    for (; allowed > 0 && outbox->next != NULL; allowed--) {
+        const int cause = publish(NULL, &outbox->next->message);
+
+        if (cause == MOSQ_ERR_NOMEM)
+            return; /* A broker at its memory_limit is offered the same message again. */
+        if (cause == MOSQ_ERR_SUCCESS)
+            hf_watch_show_own(outbox->watch, &outbox->next->message, outbox->next->tag != 0);
         outbox->handed_over += outbox->next->tag;
         free(outbox->next);
         outbox->next = hf_mailbox_take(&outbox->messages);
     }
+    /* Mosquitto 2.1 goes to sleep before it publishes, and the count takes another tick. */
+    if (outbox->published != outbox->handed_over || outbox->next != NULL)
+        hf_watch_wake(outbox->watch);
 }
 
 void hf_outbox_fini(struct hf_outbox *outbox)

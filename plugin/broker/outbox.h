@@ -5,11 +5,14 @@
 
 #include "holdfast/host.h"
 #include "holdfast/mailbox.h"
+#include "holdfast/watch.h"
 
 struct hf_outbox {
     struct hf_host host;
     struct hf_mailbox lines;
     struct hf_mailbox messages;
+    struct hf_watch *_Atomic watch; /* Set before the first delivery; it outlives all who post. */
+    atomic_bool woken;
     struct hf_letter *next;
     int64_t delivered_ms;
     uint64_t handed_over; /* Routed messages, which the broker publishes before its next tick. */
@@ -18,6 +21,8 @@ struct hf_outbox {
 
 void hf_outbox_init(struct hf_outbox *outbox);
 void hf_outbox_deliver(struct hf_outbox *outbox);
+/* As struct hf_watch_broker has it. */
+void hf_outbox_whisper(const char *clientid, const char *topic, const char *text);
 /* Writes the last log lines. Messages still waiting have no broker to go to. */
 void hf_outbox_fini(struct hf_outbox *outbox);
 

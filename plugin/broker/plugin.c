@@ -1,5 +1,5 @@
-/* The entry points that Mosquitto calls. Only the message, tick and reload events are used: a
- * plugin that registers for authentication or ACL checks changes who may do what. */
+/* The entry points that Mosquitto calls. It registers for no authentication or ACL check, as that
+ * would change who may do what. */
 #include <mosquitto.h>
 #include <mosquitto_broker.h>
 #include <stdlib.h>
@@ -16,11 +16,17 @@
 #include "version.h"
 
 #define API_VERSION 5
+/* MOSQ_EVT_CLIENT_OFFLINE, which 2.1 sends for a disconnection that leaves a session behind. */
+#define EVENT_CLIENT_OFFLINE 28
+#define IDLE_TICK_MS 100
 
 struct plugin {
     mosquitto_plugin_id_t *id;
     struct hf_outbox outbox;
     struct hf_gateway *gateway;
+    struct hf_watch *watch;
+    char *mosquitto_conf; /* NULL if it is not known. */
+    bool last_in_line;
     struct hf_buffer properties;
     /* The broker reads plugin_opt_ lines only once, so a reload goes by a copy. */
     struct hf_option *options;
@@ -41,6 +47,7 @@ static int on_message(int event, void *event_data, void *context)
     (void)event;
     if (!hf_gateway_wants(plugin->gateway, topic))
         return MOSQ_ERR_SUCCESS;
+    hf_watch_announce(plugin->watch, published->client, published->retain);
     hf_buffer_clear(&plugin->properties);
     hf_properties_encode(published->properties, &plugin->properties);
 
@@ -59,7 +66,49 @@ static int on_message(int event, void *event_data, void *context)
 
     /* Only this error leaves the message with its publisher, who is closed unacknowledged and sends
      * it again. After any other, some clients get an ordinary PUBACK and some never come back. */
-    return safe || message.qos == 0 ? MOSQ_ERR_SUCCESS : MOSQ_ERR_CONN_LOST;
+    if (!safe && message.qos > 0)
+        return MOSQ_ERR_CONN_LOST;
+    hf_watch_show(plugin->watch, &message);
+    return MOSQ_ERR_SUCCESS;
+}
+
+/* The broker tells callbacks apart by their address, and this one must stand beside the other. */
+static int on_message_at_first(int event, void *event_data, void *context)
+{
+    return on_message(event, event_data, context);
+}
+
+/* Plugins loaded after this one may change or deny a message. Once all are there it goes behind
+ * them, so that it journals what subscribers get, and the watch knows that again. */
+static void go_last_in_line(struct plugin *plugin)
+{
+    plugin->last_in_line = mosquitto_callback_register(plugin->id, MOSQ_EVT_MESSAGE, on_message,
+                                                       NULL, plugin) == MOSQ_ERR_SUCCESS;
+    if (plugin->last_in_line)
+        mosquitto_callback_unregister(plugin->id, MOSQ_EVT_MESSAGE, on_message_at_first, NULL);
+}
+
+static int on_disconnect(int event, void *event_data, void *context)
+{
+    struct plugin *plugin = context;
+    const struct mosquitto_evt_disconnect *gone = event_data;
+
+    (void)event;
+    hf_watch_part(plugin->watch, gone->client);
+    return MOSQ_ERR_SUCCESS;
+}
+
+/* Left alone, an idle 2.1 sleeps for seconds. It sleeps no longer than the sum of these two fields,
+ * but withholds ticks until the time that they add up to, and forgets the bound if it wakes before.
+ * It carries only one second over from the milliseconds, so these values withhold none. */
+static void bound_sleep(struct mosquitto_evt_tick *tick)
+{
+    const long next_ms = 2000 + IDLE_TICK_MS;
+
+    tick->next_s = -2;
+    /* The field after now_ns, which the two versions' headers name differently. */
+    memcpy((char *)tick + offsetof(struct mosquitto_evt_tick, now_ns) + sizeof next_ms, &next_ms,
+           sizeof next_ms);
 }
 
 static int on_tick(int event, void *event_data, void *context)
@@ -67,8 +116,13 @@ static int on_tick(int event, void *event_data, void *context)
     struct plugin *plugin = context;
 
     (void)event;
-    (void)event_data;
+    if (!plugin->last_in_line)
+        go_last_in_line(plugin);
+    hf_watch_step(plugin->watch,
+                  &(struct hf_watch_broker){plugin->mosquitto_conf, hf_outbox_whisper});
     hf_outbox_deliver(&plugin->outbox);
+    if (hf_broker_is_2_1())
+        bound_sleep(event_data);
     return MOSQ_ERR_SUCCESS;
 }
 
@@ -86,6 +140,7 @@ static int on_reload(int event, void *event_data, void *context)
     else
         hf_log(&plugin->outbox.host.log, HF_LOG_ERROR, "the old configuration stays in force: %s",
                err.text);
+    hf_watch_retry(plugin->watch);
 
     /* Never an error. On anything but a deferral, 2.0 runs on without its passwords and ACLs; on
      * anything but success, 2.1 exits. */
@@ -94,20 +149,21 @@ static int on_reload(int event, void *event_data, void *context)
 
 static const struct {
     int event;
+    bool needs_2_1;
     MOSQ_FUNC_generic_callback callback;
 } events[] = {
-    {MOSQ_EVT_MESSAGE, on_message},
-    {MOSQ_EVT_TICK, on_tick},
-    {MOSQ_EVT_RELOAD, on_reload},
+    {MOSQ_EVT_MESSAGE, false, on_message_at_first},
+    {MOSQ_EVT_TICK, false, on_tick},
+    {MOSQ_EVT_RELOAD, false, on_reload},
+    {MOSQ_EVT_DISCONNECT, false, on_disconnect},
+    {EVENT_CLIENT_OFFLINE, true, on_disconnect},
 };
 
-static enum hf_status vet_broker(struct hf_error *err)
+static enum hf_status vet_broker(struct plugin *plugin, struct hf_error *err)
 {
-    char *path = hf_broker_config_path();
-    const enum hf_status status = path != NULL ? hf_config_vet_broker(path, err) : HF_OK;
-
-    free(path);
-    return status;
+    plugin->mosquitto_conf = hf_broker_config_path();
+    return plugin->mosquitto_conf != NULL ? hf_config_vet_broker(plugin->mosquitto_conf, err)
+                                          : HF_OK;
 }
 
 static enum hf_status keep_options(struct plugin *plugin, const struct mosquitto_opt *options,
@@ -146,14 +202,17 @@ static enum hf_status start(struct plugin *plugin, const struct mosquitto_opt *o
     struct hf_config *config = NULL;
     enum hf_status status;
 
-    if ((status = vet_broker(err)) != HF_OK ||
+    if ((status = vet_broker(plugin, err)) != HF_OK ||
         (status = keep_options(plugin, options, count, err)) != HF_OK ||
         (status = hf_config_from_options(plugin->options, count, &config, err)) != HF_OK ||
         (status = hf_gateway_start(config, &plugin->outbox.host, &plugin->gateway, err)) != HF_OK)
         return status;
+    plugin->outbox.watch = plugin->watch = hf_gateway_watch(plugin->gateway);
     if (atexit(stop_at_exit) != 0)
         return hf_fail_memory(err);
     for (size_t i = 0; i < HF_COUNT(events); i++) {
+        if (events[i].needs_2_1 && !hf_broker_is_2_1())
+            continue;
         const int cause = mosquitto_callback_register(plugin->id, events[i].event,
                                                       events[i].callback, NULL, plugin);
         if (cause != MOSQ_ERR_SUCCESS)
@@ -169,11 +228,13 @@ static void unload(void)
         return;
     for (size_t i = 0; i < HF_COUNT(events); i++)
         mosquitto_callback_unregister(loaded->id, events[i].event, events[i].callback, NULL);
+    mosquitto_callback_unregister(loaded->id, MOSQ_EVT_MESSAGE, on_message, NULL);
     hf_gateway_stop(loaded->gateway);
     hf_outbox_fini(&loaded->outbox);
     hf_buffer_free(&loaded->properties);
     hf_buffer_free(&loaded->option_texts);
     free(loaded->options);
+    free(loaded->mosquitto_conf);
     free(loaded);
     loaded = NULL;
 }

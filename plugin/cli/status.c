@@ -115,6 +115,7 @@ static void print_report(const char *dir, const json_t *report)
         printf("! %s\n", json_string_value(json_array_get(problems, i)));
     puts(json_array_size(problems) > 0 ? "" : "All is well.\n");
     print_journal(dir, json_object_get(report, "journal"));
+    print_text("watch", json_object_get(json_object_get(report, "watch"), "error"));
     json_object_foreach (connections, name, connection)
         print_connection(name, connection);
     print_rules(json_object_get(report, "rules"));

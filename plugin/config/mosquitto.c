@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "holdfast/config.h"
+#include "listeners.h"
 #include "names.h"
 #include "parser.h"
 #include "values.h"
@@ -21,6 +22,7 @@ typedef struct hf_place_text mark;
 
 struct walk {
     struct hf_parser *parser; /* NULL when the only question is what the plugin would miss. */
+    struct hf_listener_search *search; /* NULL unless that is the question. */
     const char *user;
     mark load;
     bool global;
@@ -156,6 +158,13 @@ static enum hf_status walk_file(struct walk *walk, const char *path, bool main_f
 
 /* Without a parser, what cannot be read is passed over: the broker read it as root, and the plugin
  * must still see the rest. */
+static enum hf_status pass_over(struct walk *walk)
+{
+    if (walk->search != NULL)
+        walk->search->incomplete = true;
+    return HF_OK;
+}
+
 static enum hf_status walk_folder(struct walk *walk, struct hf_place place, const char *path,
                                   struct hf_error *err)
 {
@@ -163,7 +172,7 @@ static enum hf_status walk_folder(struct walk *walk, struct hf_place place, cons
     enum hf_status status = hf_folder_list(&folder, path, HF_CONF_FILES, err);
 
     if (status != HF_OK)
-        status = walk->parser != NULL ? hf_place_error(place, status, err) : HF_OK;
+        status = walk->parser != NULL ? hf_place_error(place, status, err) : pass_over(walk);
     for (size_t i = 0; status == HF_OK && i < folder.count; i++)
         status = walk_file(walk, folder.paths[i], false, err);
     hf_folder_free(&folder);
@@ -185,6 +194,8 @@ static enum hf_status walk_file(struct walk *walk, const char *path, bool main_f
 
         if (walk->parser != NULL && (status = check_line(walk, &line, owner, err)) != HF_OK)
             break;
+        if (walk->search != NULL)
+            hf_listener_search_line(walk->search, name, value);
         if (loads_plugin(name))
             status = read_load(walk, line.place, name, value, &owner, err);
         else if (main_file && hf_word_is(name, "include_dir")) /* Nowhere else does it count. */
@@ -193,7 +204,7 @@ static enum hf_status walk_file(struct walk *walk, const char *path, bool main_f
             read_reach(walk, line.place, name, value, &owner);
     }
     hf_lines_close(&lines);
-    return walk->parser != NULL ? status : HF_OK;
+    return walk->parser != NULL || status == HF_OK ? status : pass_over(walk);
 }
 
 enum hf_status hf_config_vet_broker(const char *mosquitto_conf, struct hf_error *err)
@@ -202,6 +213,16 @@ enum hf_status hf_config_vet_broker(const char *mosquitto_conf, struct hf_error 
     const enum hf_status status = walk_file(&walk, mosquitto_conf, true, err);
 
     return status == HF_OK ? check_reach(&walk, err) : status;
+}
+
+void hf_config_listener(const char *mosquitto_conf, const struct hf_address *bound,
+                        struct hf_listener *listener)
+{
+    struct hf_listener_search search = {.bound = bound};
+    struct hf_error ignored;
+
+    walk_file(&(struct walk){.search = &search}, mosquitto_conf, true, &ignored);
+    *listener = hf_listener_search_end(&search);
 }
 
 /* Tells a mosquitto.conf by its name or a plugin line, or else by having the broker's directives

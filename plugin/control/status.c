@@ -198,6 +198,15 @@ static json_t *describe_journal(const struct hf_scene *scene, const struct load 
                      amount_or_null(isfinite(hours) ? hours : -1));
 }
 
+static json_t *describe_watch(struct hf_watch *watch)
+{
+    struct hf_watch_report report = {.state = "stopped"};
+
+    if (watch != NULL)
+        hf_watch_report(watch, &report);
+    return json_pack("{ss so}", "state", report.state, "error", hf_json_text(report.error));
+}
+
 json_t *hf_status_report(const struct hf_scene *scene, const struct hf_meter *meters, bool brief)
 {
     const struct hf_config *config = scene->config;
@@ -218,6 +227,7 @@ json_t *hf_status_report(const struct hf_scene *scene, const struct hf_meter *me
                                json_integer(hf_moment_now().wall_ms), "journal",
                                describe_journal(scene, &load), "connections", connections);
     hf_add_rule_status(scene, report);
+    json_object_set_new(report, "watch", describe_watch(scene->watch));
     hf_add_problems(report);
     return report;
 }

@@ -274,6 +274,11 @@ void hf_connection_tell(struct hf_connection *connection, const struct hf_messag
     post(connection, &connection->tellings, message);
 }
 
+bool hf_connection_is_up(const struct hf_connection *connection)
+{
+    return connection->up;
+}
+
 void hf_connection_pause(struct hf_connection *connection, bool paused)
 {
     if (atomic_exchange(&connection->paused, paused) == paused)

@@ -8,6 +8,7 @@
 struct hf_surroundings {
     struct hf_journal *journal;
     const struct hf_host *host;
+    struct hf_watch *watch;
     /* Called on a connection's thread. As hf_route_take_inbound(). */
     enum hf_status (*inbound)(void *context, const struct hf_connection_config *from,
                               const struct hf_message *message, struct hf_error *err);
@@ -33,6 +34,7 @@ const struct hf_connection_config *hf_connection_config(const struct hf_connecti
 void hf_connection_count_arrival(struct hf_connection *connection);
 void hf_connection_relay(struct hf_connection *connection, const struct hf_message *message);
 void hf_connection_tell(struct hf_connection *connection, const struct hf_message *message);
+bool hf_connection_is_up(const struct hf_connection *connection);
 void hf_connection_pause(struct hf_connection *connection, bool paused);
 void hf_connection_report(struct hf_connection *connection, struct hf_connection_report *report);
 

@@ -36,11 +36,15 @@ static void replace_lineup(struct hf_gateway *gateway, struct hf_lineup *lineup)
 {
     struct hf_lineup *old = gateway->lineup;
 
+    if (old != NULL)
+        hf_watch_catch_up(gateway->around.watch);
     hf_gates_stop(old != NULL ? old->gates : NULL);
     pthread_mutex_lock(&gateway->lineup_lock);
     gateway->lineup = lineup;
     pthread_mutex_unlock(&gateway->lineup_lock);
     hf_lineup_free(old);
+    if (lineup != NULL)
+        hf_watch_follow(gateway->around.watch, &lineup->watch_plan);
 }
 
 static struct hf_journal_options journal_options(const struct hf_config *config)
@@ -94,12 +98,16 @@ static enum hf_status assemble(struct hf_gateway *gateway, struct hf_config *con
 {
     enum hf_status status = open_journal(gateway, config, err);
 
+    if (status == HF_OK && (gateway->around.watch = hf_watch_new(
+                                gateway->around.journal, &gateway->around.host->log)) == NULL)
+        status = hf_fail_memory(err);
     if (status != HF_OK) {
         hf_config_free(config);
         return status;
     }
     if ((status = hf_lineup_new(config, NULL, &gateway->around, &gateway->lineup, err)) != HF_OK)
         return status;
+    hf_watch_follow(gateway->around.watch, &gateway->lineup->watch_plan);
     log_remarks(gateway);
     if ((status = hf_lineup_start(gateway->lineup, err)) != HF_OK)
         return status;
@@ -159,9 +167,15 @@ void hf_gateway_stop(struct hf_gateway *gateway)
         return;
     hf_control_stop(gateway->control);
     replace_lineup(gateway, NULL);
+    hf_watch_free(gateway->around.watch);
     hf_journal_close(gateway->around.journal);
     pthread_mutex_destroy(&gateway->lineup_lock);
     free(gateway);
+}
+
+struct hf_watch *hf_gateway_watch(struct hf_gateway *gateway)
+{
+    return gateway->around.watch;
 }
 
 bool hf_gateway_wants(struct hf_gateway *gateway, struct hf_bytes topic)

@@ -63,6 +63,11 @@ static void report(void *context, size_t index, struct hf_connection_report *out
     hf_connection_report(connection_at(context, index), out);
 }
 
+static bool is_up(void *context, size_t index)
+{
+    return hf_connection_is_up(connection_at(context, index));
+}
+
 static void set_paused(void *context, size_t index, bool paused)
 {
     hf_connection_pause(connection_at(context, index), paused);
@@ -137,6 +142,8 @@ static enum hf_status add_routes(struct hf_lineup *lineup, const struct hf_lineu
         status = hf_route_new(&setup, &lineup->route, err);
     if (status == HF_OK)
         status = hf_route_new(&setup, &lineup->inbound_route, err);
+    if (status == HF_OK)
+        status = hf_route_new(&setup, &lineup->watch_plan.route, err);
     lineup->scene.rules = lineup->rules;
     lineup->scene.gates = lineup->gates;
     lineup->scene.route = lineup->route;
@@ -152,12 +159,14 @@ static enum hf_status assemble(struct hf_lineup *lineup, const struct hf_lineup 
     lineup->scene = (struct hf_scene){
         .journal = around->journal,
         .config = config,
+        .watch = around->watch,
         .report = report,
         .pause = set_paused,
         .lane_of = lane_of,
         .tell = tell,
         .context = lineup,
     };
+    lineup->watch_plan = (struct hf_watch_plan){config, NULL, is_up, lineup};
     lineup->members = calloc(config->connection_count + 1, sizeof(struct hf_shared_connection *));
     if (lineup->members == NULL)
         return hf_fail_memory(err);
@@ -211,6 +220,7 @@ void hf_lineup_free(struct hf_lineup *lineup)
         release_connection(lineup->members[i]);
     hf_route_free(lineup->route);
     hf_route_free(lineup->inbound_route);
+    hf_route_free(lineup->watch_plan.route);
     hf_gates_free(lineup->gates);
     hf_rules_free(lineup->rules);
     release_config(lineup->shared);

@@ -13,6 +13,7 @@ struct hf_lineup {
     struct hf_rules *rules;         /* The two routes share these and the gates. */
     struct hf_gates *gates;
     struct hf_scene scene;
+    struct hf_watch_plan watch_plan;
 
     struct hf_shared_connection **members; /* One for each connection, and then the local one. */
     size_t count;

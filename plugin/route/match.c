@@ -209,3 +209,20 @@ bool hf_route_match(struct hf_route *route, struct hf_bytes topic)
     hf_route_find(route, topic, NULL);
     return route->wanted_count + route->rule_count > 0;
 }
+
+bool hf_route_narrow(struct hf_route *route,
+                     bool (*keep)(void *context, size_t connection, uint8_t qos), void *context,
+                     bool keep_rules)
+{
+    for (size_t i = 0; i < route->touched_count; i++) {
+        struct hf_outlet *outlet = route->touched[i];
+
+        if (outlet->wanted && !keep(context, (size_t)(outlet - route->outlets), outlet->qos)) {
+            outlet->wanted = false;
+            route->wanted_count--;
+        }
+    }
+    if (!keep_rules)
+        route->rule_count = 0;
+    return route->wanted_count + route->rule_count > 0;
+}
