@@ -154,6 +154,8 @@ struct hf_connection_config {
     char **ungated; /* The patterns of gate_except. */
     size_t ungated_count;
     bool fed_by_rule;
+    bool pack;
+    int64_t pack_delay_ms;
 
     enum hf_format format;
     char *time_field;           /* NULL means ts, else received. */
@@ -177,6 +179,8 @@ struct hf_config {
     size_t connection_count;
     struct hf_rule_config *rules;
     size_t rule_count;
+    struct hf_texts unpack; /* Patterns, which may hold %c and %u. */
+    uint32_t unpack_rate;   /* 0 means unlimited. */
     /* Sentences for the log, with file and line: what was accepted but has no effect, or not the
      * one that it seems to have. */
     char **remarks;

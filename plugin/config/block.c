@@ -9,6 +9,7 @@
 #include "fingerprint.h"
 #include "holdfast/topic.h"
 #include "http.h"
+#include "packing.h"
 
 #define MAX_REMARKS 1000
 
@@ -94,6 +95,8 @@ static const char *unmet(enum hf_need need, const struct hf_connection_config *c
         return connection->start_type == HF_START_LAZY ? NULL : "no effect without start_type lazy";
     case HF_NEEDS_PRIMARY_HOST:
         return connection->primary_host != NULL ? NULL : "no effect without primary_host";
+    case HF_NEEDS_PACK:
+        return connection->pack ? NULL : "no effect without pack true";
     case HF_NEEDS_NOTHING:
         break;
     }
@@ -242,6 +245,8 @@ enum hf_status hf_complete_block(struct hf_arena *arena, struct hf_block *block,
         connection->primary_host_keepalive_ms = connection->keepalive_s * INT64_C(1000);
 
     status = fill_in_names(arena, connection, err);
+    if (status == HF_OK)
+        status = hf_check_packing(connection, err);
     if (status == HF_OK)
         status = make_name_a_level(arena, block, err);
     if (status == HF_OK)

@@ -6,6 +6,7 @@
 #include "holdfast/topic.h"
 #include "http.h"
 #include "names.h"
+#include "packing.h"
 #include "rules.h"
 #include "topics.h"
 #include "values.h"
@@ -203,6 +204,8 @@ const struct hf_directive hf_directives[] = {
     {"local_address", hf_parse_address, GLOBAL(local_address)},
     {"local_username", parse_text, LOGIN(local_username)},
     {"local_password", parse_text, LOGIN(local_password) | HF_SECRET},
+    {"unpack", hf_parse_unpack, GLOBAL(unpack) | HF_REPEATS},
+    {"unpack_rate", parse_rate, GLOBAL(unpack_rate), .fallback = "1000"},
 
     {"connection", hf_parse_connection_name, WHOLE_BRIDGE | HF_OPENS_BLOCK},
     {"address", hf_parse_addresses, WHOLE_BRIDGE, .alias = "addresses"},
@@ -272,6 +275,8 @@ const struct hf_directive hf_directives[] = {
     {"status_topic", hf_parse_status_topic, WHOLE_BLOCK},
     {"gate", hf_parse_gate, WHOLE_BLOCK | HF_REPEATS},
     {"gate_except", hf_parse_gate_except, WHOLE_BLOCK | HF_REPEATS},
+    {"pack", parse_bool, BLOCK(pack), .fallback = "false"},
+    {"pack_delay", parse_duration, BLOCK(pack_delay_ms), .fallback = "1s", .need = HF_NEEDS_PACK},
 
     {"url", hf_parse_url, WHOLE_BLOCK | HF_PRIVATE},
     {"format", hf_parse_format, BLOCK(format)},

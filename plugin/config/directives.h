@@ -42,6 +42,7 @@ enum hf_need {
     HF_NEEDS_V5,
     HF_NEEDS_LAZY,
     HF_NEEDS_PRIMARY_HOST,
+    HF_NEEDS_PACK,
 };
 
 struct hf_directive {
