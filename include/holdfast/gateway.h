@@ -11,9 +11,11 @@
 
 struct hf_gateway;
 
-/* Takes config, even on failure. host is borrowed until the stop. Never waits for the network. */
+/* Takes config, even on failure. The hosts are borrowed until the stop; the second publishes only
+ * what was unpacked, so that nothing else waits behind that. Never waits for the network. */
 enum hf_status hf_gateway_start(struct hf_config *config, const struct hf_host *host,
-                                struct hf_gateway **out, struct hf_error *err);
+                                const struct hf_host *unpacked_host, struct hf_gateway **out,
+                                struct hf_error *err);
 /* Accepts NULL. */
 void hf_gateway_stop(struct hf_gateway *gateway);
 
@@ -29,5 +31,9 @@ struct hf_watch *hf_gateway_watch(struct hf_gateway *gateway);
 bool hf_gateway_wants(struct hf_gateway *gateway, struct hf_bytes topic);
 enum hf_status hf_gateway_take(struct hf_gateway *gateway, const struct hf_arrival *arrival,
                                struct hf_error *err);
+
+/* As hf_receiver_take(). */
+enum hf_status hf_gateway_take_pack(struct hf_gateway *gateway, const struct hf_arrival *pack,
+                                    struct hf_bytes *receipt, struct hf_error *err);
 
 #endif

@@ -10,6 +10,8 @@
 
 /* The queue of what has come down for local subscribers. No configured name starts with $. */
 #define HF_LOCAL_CONNECTION "$local"
+/* The queue of what has come in packs, for the same subscribers. */
+#define HF_UNPACKED_CONNECTION "$unpacked"
 
 /* `connection` is an index into the configuration's; one past the last is HF_LOCAL_CONNECTION. */
 struct hf_route_sink {
@@ -60,6 +62,20 @@ enum hf_status hf_route_take(struct hf_route *route, const struct hf_arrival *ar
 enum hf_status hf_route_take_inbound(struct hf_route *route,
                                      const struct hf_connection_config *from,
                                      const struct hf_message *message, struct hf_error *err);
+
+struct hf_unpacked {
+    const struct hf_message *messages;
+    size_t count;
+    const char *clientid;
+    const char *username;
+    const struct hf_note *note;
+};
+
+/* The same for the messages of a pack, which also go to HF_UNPACKED_CONNECTION: all of them and the
+ * note in one write. Each message must see those before it in `latest`, so that and the rules'
+ * counters move on even if the write fails. */
+enum hf_status hf_route_take_unpacked(struct hf_route *route, const struct hf_unpacked *unpacked,
+                                      struct hf_error *err);
 
 /* Runs a record that a rule has parked, at parked->source_position of parked->source, through that
  * rule again. Its effects take its place. It does not enter `latest`, being old. This one may be

@@ -11,7 +11,9 @@
 
 #include "command_line.h"
 #include "holdfast/gateway.h"
+#include "holdfast/pack.h"
 #include "outbox.h"
+#include "packs.h"
 #include "properties.h"
 #include "version.h"
 
@@ -23,6 +25,7 @@
 struct plugin {
     mosquitto_plugin_id_t *id;
     struct hf_outbox outbox;
+    struct hf_outbox unpacked;
     struct hf_gateway *gateway;
     struct hf_watch *watch;
     char *mosquitto_conf; /* NULL if it is not known. */
@@ -45,6 +48,8 @@ static int on_message(int event, void *event_data, void *context)
     struct hf_error err;
 
     (void)event;
+    if (hf_is_pack_topic(topic))
+        return hf_take_pack(plugin->gateway, event_data);
     if (!hf_gateway_wants(plugin->gateway, topic))
         return MOSQ_ERR_SUCCESS;
     hf_watch_announce(plugin->watch, published->client, published->retain);
@@ -121,6 +126,7 @@ static int on_tick(int event, void *event_data, void *context)
     hf_watch_step(plugin->watch,
                   &(struct hf_watch_broker){plugin->mosquitto_conf, hf_outbox_whisper});
     hf_outbox_deliver(&plugin->outbox);
+    hf_outbox_deliver(&plugin->unpacked);
     if (hf_broker_is_2_1())
         bound_sleep(event_data);
     return MOSQ_ERR_SUCCESS;
@@ -205,9 +211,11 @@ static enum hf_status start(struct plugin *plugin, const struct mosquitto_opt *o
     if ((status = vet_broker(plugin, err)) != HF_OK ||
         (status = keep_options(plugin, options, count, err)) != HF_OK ||
         (status = hf_config_from_options(plugin->options, count, &config, err)) != HF_OK ||
-        (status = hf_gateway_start(config, &plugin->outbox.host, &plugin->gateway, err)) != HF_OK)
+        (status = hf_gateway_start(config, &plugin->outbox.host, &plugin->unpacked.host,
+                                   &plugin->gateway, err)) != HF_OK)
         return status;
-    plugin->outbox.watch = plugin->watch = hf_gateway_watch(plugin->gateway);
+    plugin->outbox.watch = plugin->unpacked.watch = plugin->watch =
+        hf_gateway_watch(plugin->gateway);
     if (atexit(stop_at_exit) != 0)
         return hf_fail_memory(err);
     for (size_t i = 0; i < HF_COUNT(events); i++) {
@@ -231,6 +239,7 @@ static void unload(void)
     mosquitto_callback_unregister(loaded->id, MOSQ_EVT_MESSAGE, on_message, NULL);
     hf_gateway_stop(loaded->gateway);
     hf_outbox_fini(&loaded->outbox);
+    hf_outbox_fini(&loaded->unpacked);
     hf_buffer_free(&loaded->properties);
     hf_buffer_free(&loaded->option_texts);
     free(loaded->options);
@@ -264,6 +273,7 @@ int mosquitto_plugin_init(mosquitto_plugin_id_t *identifier, void **userdata,
         return MOSQ_ERR_NOMEM;
     loaded->id = identifier;
     hf_outbox_init(&loaded->outbox);
+    hf_outbox_init(&loaded->unpacked);
     if (start(loaded, options, (size_t)option_count, &err) != HF_OK) {
         hf_log(&loaded->outbox.host.log, HF_LOG_ERROR, "%s", err.text);
         unload();

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "holdfast/mailbox.h"
+#include "holdfast/pack_uplink.h"
 #include "holdfast/random.h"
 #include "holdfast/route.h"
 #include "holdfast/topic.h"
@@ -98,6 +99,17 @@ static bool take_inbound(void *context, const struct hf_message *message)
     return status == HF_OK || status == HF_ENOTFOUND;
 }
 
+/* The forwarder does not hear of it, and takes it for a slow link. */
+static void add_obstacle(struct hf_forward_status *status, const struct hf_error *obstacle)
+{
+    if (obstacle == NULL)
+        return;
+    status->last_error = *obstacle;
+    status->held = status->up;
+    if (status->up && status->limit != HF_LIMIT_PRIMARY_HOST)
+        status->limit = HF_LIMIT_REFUSALS;
+}
+
 static void share_status(struct hf_connection *connection)
 {
     const struct hf_connection_config *config = connection->config;
@@ -111,6 +123,8 @@ static void share_status(struct hf_connection *connection)
 
     pthread_mutex_lock(&connection->status_lock);
     connection->status = *status;
+    if (config->pack)
+        add_obstacle(&connection->status, hf_pack_uplink_obstacle(connection->uplink));
     pthread_mutex_unlock(&connection->status_lock);
 }
 
@@ -154,7 +168,7 @@ static enum hf_status assemble(struct hf_connection *connection, struct hf_error
 {
     const struct hf_connection_config *config = connection->config;
     const struct hf_host *host = connection->around->host;
-    const bool local = strcmp(config->name, HF_LOCAL_CONNECTION) == 0;
+    const bool local = config->name[0] == '$';
     enum hf_status status;
 
     if ((status = hf_bell_init(&connection->appended, err)) != HF_OK ||
@@ -173,7 +187,10 @@ static enum hf_status assemble(struct hf_connection *connection, struct hf_error
     connection->status = *hf_forward_status(connection->forward);
 
     const struct hf_uplink_events events = hf_forward_events(connection->forward);
-    if (!local)
+    if (config->pack)
+        status = hf_pack_uplink_new(config, connection->around->journal, &events, &host->log,
+                                    &connection->uplink, err);
+    else if (!local)
         status = hf_uplink_new(config, &events, &host->log, &connection->uplink, err);
     else if ((connection->uplink = hf_local_uplink_new(host, &events)) == NULL)
         status = hf_fail_memory(err);

@@ -18,8 +18,8 @@ struct hf_surroundings {
 struct hf_connection;
 
 /* Does all that can fail for a bad configuration, and disturbs nothing: another connection of that
- * name may still be running. config and around are borrowed for its life. One named
- * HF_LOCAL_CONNECTION leads into the gateway's own broker. */
+ * name may still be running. config and around are borrowed for its life. One whose name
+ * starts with $ leads into the gateway's own broker. */
 enum hf_status hf_connection_new(const struct hf_connection_config *config,
                                  const struct hf_surroundings *around, struct hf_connection **out,
                                  struct hf_error *err);

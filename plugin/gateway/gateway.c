@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lineup.h"
+#include "unpacking.h"
 
 /* How long the start waits for a holdfast command to let go of the journal. */
 #define BUSY_JOURNAL_MS 5000
@@ -14,6 +14,7 @@
 struct hf_gateway {
     struct hf_surroundings around;
     struct hf_control *control;
+    struct hf_unpacking *unpacking;
     /* Changed by the broker's thread, under the lock. Other threads hold that while they use it. */
     struct hf_lineup *lineup;
     pthread_mutex_t lineup_lock;
@@ -94,7 +95,7 @@ static void log_remarks(const struct hf_gateway *gateway)
 }
 
 static enum hf_status assemble(struct hf_gateway *gateway, struct hf_config *config,
-                               struct hf_error *err)
+                               const struct hf_host *unpacked_host, struct hf_error *err)
 {
     enum hf_status status = open_journal(gateway, config, err);
 
@@ -109,13 +110,17 @@ static enum hf_status assemble(struct hf_gateway *gateway, struct hf_config *con
         return status;
     hf_watch_follow(gateway->around.watch, &gateway->lineup->watch_plan);
     log_remarks(gateway);
-    if ((status = hf_lineup_start(gateway->lineup, err)) != HF_OK)
+    if ((gateway->unpacking = hf_unpacking_new(&gateway->around, unpacked_host)) == NULL)
+        return hf_fail_memory(err);
+    if ((status = hf_lineup_start(gateway->lineup, err)) != HF_OK ||
+        (status = hf_unpacking_follow(gateway->unpacking, config, err)) != HF_OK)
         return status;
     return hf_control_start(&gateway->lineup->scene, gateway->around.host, &gateway->control, err);
 }
 
 enum hf_status hf_gateway_start(struct hf_config *config, const struct hf_host *host,
-                                struct hf_gateway **out, struct hf_error *err)
+                                const struct hf_host *unpacked_host, struct hf_gateway **out,
+                                struct hf_error *err)
 {
     struct hf_gateway *gateway = calloc(1, sizeof *gateway);
 
@@ -127,7 +132,7 @@ enum hf_status hf_gateway_start(struct hf_config *config, const struct hf_host *
         (struct hf_surroundings){.host = host, .inbound = take_inbound, .context = gateway};
     pthread_mutex_init(&gateway->lineup_lock, NULL);
 
-    const enum hf_status status = assemble(gateway, config, err);
+    const enum hf_status status = assemble(gateway, config, unpacked_host, err);
     if (status == HF_OK)
         *out = gateway;
     else
@@ -155,7 +160,8 @@ enum hf_status hf_gateway_reload(struct hf_gateway *gateway, struct hf_config *c
     log_remarks(gateway);
     /* Past the point of return. What cannot start still journals, and the next reload tries again.
      */
-    if (hf_lineup_start(lineup, err) != HF_OK)
+    if (hf_lineup_start(lineup, err) != HF_OK ||
+        hf_unpacking_follow(gateway->unpacking, config, err) != HF_OK)
         hf_log(&gateway->around.host->log, HF_LOG_ERROR, "%s", err->text);
     hf_control_resume(gateway->control, &lineup->scene);
     return HF_OK;
@@ -166,6 +172,7 @@ void hf_gateway_stop(struct hf_gateway *gateway)
     if (gateway == NULL)
         return;
     hf_control_stop(gateway->control);
+    hf_unpacking_free(gateway->unpacking);
     replace_lineup(gateway, NULL);
     hf_watch_free(gateway->around.watch);
     hf_journal_close(gateway->around.journal);
@@ -187,4 +194,10 @@ enum hf_status hf_gateway_take(struct hf_gateway *gateway, const struct hf_arriv
                                struct hf_error *err)
 {
     return hf_route_take(gateway->lineup->route, arrival, err);
+}
+
+enum hf_status hf_gateway_take_pack(struct hf_gateway *gateway, const struct hf_arrival *pack,
+                                    struct hf_bytes *receipt, struct hf_error *err)
+{
+    return hf_unpacking_take(gateway->unpacking, gateway->lineup, pack, receipt, err);
 }

@@ -16,7 +16,7 @@ struct hf_shared_connection {
 };
 
 static char local_name[] = HF_LOCAL_CONNECTION;
-static const struct hf_connection_config local_config = {
+const struct hf_connection_config hf_local_config = {
     .name = local_name,
     .keepalive_s = 60,
     .restart_min_ms = 100,
@@ -171,9 +171,9 @@ static enum hf_status assemble(struct hf_lineup *lineup, const struct hf_lineup 
     if (lineup->members == NULL)
         return hf_fail_memory(err);
     for (size_t i = 0; status == HF_OK && i <= config->connection_count; i++)
-        status = add_member(lineup,
-                            i < config->connection_count ? &config->connections[i] : &local_config,
-                            previous, around, err);
+        status = add_member(
+            lineup, i < config->connection_count ? &config->connections[i] : &hf_local_config,
+            previous, around, err);
     return status == HF_OK ? add_routes(lineup, previous, around, err) : status;
 }
 

@@ -6,6 +6,9 @@
 #include "connection.h"
 #include "holdfast/route.h"
 
+/* The settings of a connection into the gateway's own broker. */
+extern const struct hf_connection_config hf_local_config;
+
 struct hf_lineup {
     const struct hf_config *config;
     struct hf_route *route;         /* For the broker's thread. */

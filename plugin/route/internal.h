@@ -53,6 +53,9 @@ struct hf_route {
  */
 void hf_route_find(struct hf_route *route, struct hf_bytes topic, const char *source);
 void hf_route_choose(struct hf_route *route, struct hf_outlet *outlet, uint8_t qos);
+/* Adds to the job what the lines and rules that were found make of the message. */
+enum hf_status hf_route_draft(struct hf_route *route, const struct hf_arrival *arrival,
+                              struct hf_error *err);
 
 void hf_job_clear(struct hf_job *job);
 void hf_job_free(struct hf_job *job);

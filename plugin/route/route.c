@@ -62,19 +62,21 @@ static enum hf_status add_copies(struct hf_route *route, const struct hf_arrival
 }
 
 /* Rules come first, so that a message which opens a gate passes it. */
-static enum hf_status journal(struct hf_route *route, const struct hf_arrival *arrival,
+enum hf_status hf_route_draft(struct hf_route *route, const struct hf_arrival *arrival,
                               struct hf_error *err)
 {
     struct hf_job *job = &route->job;
     enum hf_status status = HF_OK;
 
+    for (size_t i = 0; i < route->touched_count; i++)
+        route->touched[i]->relayed.topic.size = 0;
     for (size_t i = 0; status == HF_OK && i < route->rule_count; i++)
         status = hf_rules_run(route->setup.rules, route->rules[i], arrival, &job->effects, err);
     if (status == HF_OK)
         status = hf_job_add_effects(job, route, arrival, arrival->time, err);
     if (status == HF_OK)
         status = add_copies(route, arrival, err);
-    return hf_job_finish(job, &route->setup, status, arrival->message.qos > 0, err);
+    return status;
 }
 
 enum hf_status hf_route_take(struct hf_route *route, const struct hf_arrival *arrival,
@@ -83,11 +85,11 @@ enum hf_status hf_route_take(struct hf_route *route, const struct hf_arrival *ar
     const struct hf_route_sink *sink = &route->setup.sink;
     struct hf_rules *rules = route->setup.rules;
 
-    for (size_t i = 0; i < route->touched_count; i++)
-        route->touched[i]->relayed.topic.size = 0;
     if (route->rule_count > 0)
         hf_rules_lock(rules);
-    const enum hf_status status = journal(route, arrival, err);
+    const enum hf_status status =
+        hf_job_finish(&route->job, &route->setup, hf_route_draft(route, arrival, err),
+                      arrival->message.qos > 0, err);
     /* A refused message that the publisher will send again takes effect then. */
     const bool final = status == HF_OK || arrival->message.qos == 0;
 
