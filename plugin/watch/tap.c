@@ -84,6 +84,8 @@ void hf_tap_open(struct hf_tap *tap, const struct hf_door *door, int64_t now_ms)
     tap->state = HF_TAP_DIALING;
     snprintf(tap->clientid, sizeof tap->clientid, "holdfast-%s-%016" PRIx64,
              tap->live ? "watch" : "retained", hf_random_seed());
+    snprintf(tap->whisper_topic, sizeof tap->whisper_topic, "%s%s", door->listener.mount_point,
+             tap->clientid);
     tap->fd = socket(door->address.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     if (tap->fd >= 0 &&
         (connect(tap->fd, (const struct sockaddr *)&door->address, door->address_size) == 0 ||
@@ -120,18 +122,15 @@ void hf_tap_cork(struct hf_tap *tap, bool corked)
     pthread_mutex_unlock(&tap->lock);
 }
 
-/* A whisper's topic is the client id, which nobody else knows. */
 void hf_tap_whisper(struct hf_tap *tap, const struct hf_watch_broker *broker, int64_t now_ms)
 {
-    char topic[sizeof tap->door.listener.mount_point + sizeof tap->clientid];
     char number[24];
 
     if (tap->heard < tap->whispered && now_ms - tap->whispered_ms < WHISPER_AGAIN_MS)
         return;
     tap->whispered_ms = now_ms;
-    snprintf(topic, sizeof topic, "%s%s", tap->door.listener.mount_point, tap->clientid);
     snprintf(number, sizeof number, "%" PRId64, ++tap->whispered);
-    broker->whisper(tap->clientid, topic, number);
+    broker->whisper(tap->clientid, tap->whisper_topic, number);
     hf_tap_wake(tap);
 }
 
@@ -193,7 +192,10 @@ static void hear(struct hf_tap *tap, struct hf_bytes payload)
 
 static void on_publish(struct hf_tap *tap, struct hf_message *message)
 {
-    if (hf_bytes_equal(message->topic, hf_bytes_of(tap->clientid))) {
+    const bool whole = hf_bytes_equal(message->topic, hf_bytes_of(tap->whisper_topic));
+
+    if (whole || hf_bytes_equal(message->topic, hf_bytes_of(tap->clientid))) {
+        tap->unmounts = !whole;
         hear(tap, message->payload);
         return;
     }
@@ -201,7 +203,7 @@ static void on_publish(struct hf_tap *tap, struct hf_message *message)
         fail(tap, "it has a mount_point, and mosquitto.conf does not say which");
         return;
     }
-    if (tap->door.listener.mount_point[0] != '\0') {
+    if (tap->unmounts) {
         hf_buffer_clear(&tap->topic);
         hf_buffer_printf(&tap->topic, "%s%.*s", tap->door.listener.mount_point,
                          HF_BYTES_ARG(message->topic));

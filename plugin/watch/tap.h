@@ -37,6 +37,8 @@ struct hf_tap {
     int fd;
     struct hf_far_end far;
     char clientid[48];
+    char whisper_topic[sizeof(struct hf_listener) + 48]; /* The mount point and the client id. */
+    bool unmounts; /* Some versions take the mount point off the topics that they send. */
     struct hf_buffer in;
     struct hf_buffer properties;
     struct hf_buffer topic;

@@ -25,7 +25,7 @@ static void exchange(int fd, struct hf_buffer *packet, enum hf_mqtt_type answer)
     ck_assert(hf_is_success(reply.code));
 }
 
-static int connect_as(const char *clientid, uint16_t port, struct hf_device device)
+int hf_device_connect(uint16_t port, struct hf_device device)
 {
     const int fd = hf_port_connect(port);
     struct hf_buffer properties = {0};
@@ -39,7 +39,7 @@ static int connect_as(const char *clientid, uint16_t port, struct hf_device devi
         &packet,
         &(struct hf_mqtt_options){
             .protocol = HF_PROTOCOL_V5,
-            .clientid = clientid,
+            .clientid = device.clientid != NULL ? device.clientid : "device",
             .username = site.plan.publisher.client.username,
             .password = site.plan.publisher.client.password,
             .keepalive_s = 600,
@@ -54,11 +54,6 @@ static int connect_as(const char *clientid, uint16_t port, struct hf_device devi
     hf_buffer_free(&properties);
     exchange(fd, &packet, HF_MQTT_CONNACK);
     return fd;
-}
-
-int hf_device_connect(uint16_t port, struct hf_device device)
-{
-    return connect_as("device", port, device);
 }
 
 static void publish(int fd, const char *topic, const char *text, uint8_t qos, bool retain)
@@ -118,13 +113,15 @@ struct hf_error hf_watch_says(const char *member)
 void hf_assert_accepted(uint64_t count)
 {
     static uint64_t fences;
-    const struct hf_device fence = {.will_topic = "sensor_data/fence", .unretained = true};
+    const struct hf_device fence = {
+        .clientid = "fence", .will_topic = "sensor_data/fence", .unretained = true};
 
     hf_await_watch("up");
 
     /* The takeover publishes the will, and the watch reads before a new client's message. */
-    const int first = connect_as("fence", site.gateway->port, fence);
-    const int second = connect_as("fence", site.gateway->port, (struct hf_device){0});
+    const int first = hf_device_connect(site.gateway->port, fence);
+    const int second =
+        hf_device_connect(site.gateway->port, (struct hf_device){.clientid = fence.clientid});
     hf_device_say(second, fence.will_topic, "online", false);
     close(first);
     close(second);

@@ -7,8 +7,9 @@
 
 #include "support/site.h"
 
-/* Zeroes give the defaults. All devices have the same client id. */
+/* Zeroes give the defaults. */
 struct hf_device {
+    const char *clientid;   /* "device" */
     const char *will_topic; /* The will says "offline", and has a content type. */
     bool unretained;
     uint32_t session_s;

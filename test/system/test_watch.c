@@ -147,7 +147,9 @@ END_TEST
 
 START_TEST(messages_larger_than_a_socket_go_once)
 {
-    start((struct hf_site_plan){.link = HF_RELAY_CUT, .publisher = {.noise = 6 << 20}});
+    start((struct hf_site_plan){.link = HF_RELAY_CUT,
+                                .gateway = "max_packet_size 10000000",
+                                .publisher = {.noise = 6 << 20}});
     hf_site_publish(3);
     hf_assert_accepted(3);
 }
