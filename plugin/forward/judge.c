@@ -192,7 +192,11 @@ void hf_judge_strike(struct hf_forward *forward, struct hf_flight *flight, const
     if (history->strikes <= usual_strikes(flight) && !forward->hold.scouting)
         forward->link.useful = true;
 
-    if (flight->ahead || !hf_judge_is_witnessed(forward, flight) || forward->hold.scouting) {
+    const bool witnessed = hf_judge_is_witnessed(forward, flight);
+    /* A message that is only ignored is in nobody's way while the window has room. */
+    if (!witnessed && flight->overdue && !flight->alone && forward->status.limit == HF_LIMIT_NONE) {
+        hf_flight_wait(forward, flight);
+    } else if (flight->ahead || !witnessed || forward->hold.scouting) {
         hold_for(forward, flight, false);
     } else if (flight->witnessed && is_proven(forward, flight)) {
         forward->judge.faults[flight->kind] = (uint8_t)fault_of(flight);

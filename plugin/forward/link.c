@@ -160,18 +160,20 @@ static void leave_if_idle(struct hf_forward *forward)
     forward->primary.unbroken = false;
 }
 
-static enum hf_limit reason_to_stay_down(const struct hf_forward *forward)
+static enum hf_limit reason_to_stay_down(struct hf_forward *forward)
 {
     const struct hf_connection_config *config = forward->config;
-    const bool failed = forward->link.failures > 0;
+    struct hf_link *link = &forward->link;
 
-    if (config->start_type == HF_START_ONCE && failed)
-        return HF_LIMIT_ONCE;
+    if (config->start_type != HF_START_LAZY)
+        return config->start_type == HF_START_ONCE && link->failures > 0 ? HF_LIMIT_ONCE
+                                                                         : HF_LIMIT_DOWN;
     /* A lazy link that broke comes back for whatever it left undone. */
-    if (config->start_type == HF_START_LAZY &&
-        queued(forward) < (failed ? 1 : HF_MAX(config->threshold, 1)))
-        return HF_LIMIT_LAZY;
-    return HF_LIMIT_DOWN;
+    const uint64_t count = queued(forward);
+    if (count == 0)
+        link->failures = 0;
+    return link->failures > 0 || count >= HF_MAX(config->threshold, 1) ? HF_LIMIT_DOWN
+                                                                       : HF_LIMIT_LAZY;
 }
 
 void hf_link_tend(struct hf_forward *forward)
