@@ -48,8 +48,10 @@ static void redo_all(struct hf_forward *forward)
 
 static void linger(struct hf_forward *forward, const struct hf_flight *flight)
 {
-    const int64_t until_ms =
-        forward->now.boot_ms + forward->config->primary_host_keepalive_ms * 3 / 2;
+    const int64_t keepalive_ms = forward->config->primary_host_keepalive_ms;
+    const int64_t until_ms = forward->now.boot_ms + keepalive_ms * 3 / 2;
+    /* An uplink listens closely for two keepalives after an answer, so a run ends within those. */
+    const int64_t grain_ms = HF_MIN(GRAIN_MS, keepalive_ms / 2);
     size_t count;
     struct run *runs = runs_of(&forward->primary, &count);
 
@@ -62,7 +64,7 @@ static void linger(struct hf_forward *forward, const struct hf_flight *flight)
         }
     }
     const struct run run = {
-        flight->lane, {flight->position, flight->position + 1}, until_ms + GRAIN_MS};
+        flight->lane, {flight->position, flight->position + 1}, until_ms + grain_ms};
     hf_buffer_put(&forward->primary.runs, &run, sizeof run);
 }
 

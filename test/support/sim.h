@@ -97,7 +97,8 @@ struct hf_sim_link {
     struct hf_uplink base;
     /* Settings. */
     struct hf_uplink_info info;
-    uint64_t bits_per_s; /* 0 is endless. The network's queue in front of it is endless too. */
+    uint64_t bits_per_s; /* 0 is endless. */
+    int64_t buffer_ms;   /* It takes no more while the line has this much to carry; 0 is endless. */
     int64_t round_trip_ms;
     uint32_t group_size;
     int64_t group_delay_ms;
@@ -114,6 +115,7 @@ struct hf_sim_link {
         HF_SIM_UP
     } phase;
     bool severed; /* Nothing more goes up, or is put on the way down. */
+    bool clogged;
     struct hf_sim_line up;
     struct hf_sim_line down;
     uint32_t held; /* The last so many of `up` wait for company. */

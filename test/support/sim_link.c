@@ -195,6 +195,11 @@ static int64_t dead_ms(const struct hf_sim *sim)
     return sim->link.severed ? sim->link.heard_ms + 2 * keepalive_ms(sim) : HF_NEVER;
 }
 
+static int64_t room_ms(const struct hf_sim *sim)
+{
+    return sim->link.free_us / 1000 - sim->link.buffer_ms;
+}
+
 static int64_t prepare(struct hf_uplink *uplink, struct pollfd *fd)
 {
     const struct hf_sim *sim = sim_of(uplink);
@@ -207,6 +212,8 @@ static int64_t prepare(struct hf_uplink *uplink, struct pollfd *fd)
         return link->phase == HF_SIM_DOWN ? HF_NEVER : link->answer_ms - sim->booted_ms;
     if (next != NULL)
         due_ms = HF_MIN(due_ms, next->due_ms);
+    if (link->clogged)
+        due_ms = HF_MIN(due_ms, room_ms(sim));
     if (link->held > 0)
         due_ms = HF_MIN(due_ms, link->held_ms + link->group_delay_ms);
     return due_ms - sim->booted_ms;
@@ -271,6 +278,7 @@ static void step(struct hf_uplink *uplink, short revents, int64_t now_ms)
     }
     if (link->phase != HF_SIM_UP)
         return;
+    link->clogged = false;
     uplink->heard_ms = link->heard_ms - sim->booted_ms;
     if (link->held > 0 && sim->now_ms >= link->held_ms + link->group_delay_ms)
         flush(uplink);
@@ -288,8 +296,11 @@ static void step(struct hf_uplink *uplink, short revents, int64_t now_ms)
 
 static bool can_send(struct hf_uplink *uplink, const struct hf_record *record)
 {
+    struct hf_sim *sim = sim_of(uplink);
+
     (void)record;
-    return sim_of(uplink)->link.phase == HF_SIM_UP;
+    sim->link.clogged = sim->link.buffer_ms > 0 && sim->now_ms < room_ms(sim);
+    return sim->link.phase == HF_SIM_UP && !sim->link.clogged;
 }
 
 static void send_record(struct hf_uplink *uplink, uint64_t token, const struct hf_record *record)

@@ -254,7 +254,7 @@ START_TEST(what_a_steady_primary_host_was_sent_is_settled_and_goes_once)
     hf_broker_start(site.gateway);
     hf_site_publish(50);
     hf_assert_all_arrive();
-    ck_assert_uint_eq(hf_site_arrivals().total, 50);
+    ck_assert_uint_eq(hf_site_arrivals().repeats, 0);
 }
 END_TEST
 

@@ -8,7 +8,7 @@
 #include "support/sim.h"
 #include "support/suite.h"
 
-#define RUNS_OF_EACH 800
+#define RUNS_OF_EACH 3000
 #define EVENTS 60
 #define POISON_TOPIC 7
 
@@ -117,6 +117,7 @@ static void build_link(struct run *run)
 
     link->info.max_inflight = (uint32_t)PICK(sim, 1, 10, 20, 1000, UINT16_MAX, UINT16_MAX);
     link->bits_per_s = (uint64_t)PICK(sim, 0, 64000, 2000000);
+    link->buffer_ms = PICK(sim, 0, 1, 100);
     link->round_trip_ms = PICK(sim, 2, 50, 800);
     link->reorders = hf_sim_chance(sim, 40);
     link->info.groups = hf_sim_chance(sim, 25);
