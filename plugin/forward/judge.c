@@ -120,7 +120,10 @@ static void pass(struct hf_forward *forward, struct hf_flight *flight)
         /* The head passed, so the fault was everyone's, and says nothing of those behind it. */
         clear_waiting_strikes(forward, false);
     }
-    if (flight->history.strikes > 0 || flight->history.closed_alone)
+    /* A close was nobody's fault if all that it interrupted has since passed. */
+    const bool explained = flight->history.closes > 0 &&
+                           flight->history.last_close == judge->closes && --judge->unexplained == 0;
+    if (flight->history.strikes > 0 || explained)
         add_doubt(forward);
     judge->faults[flight->kind] = HF_FAULT_NONE;
     hf_hold_passed(forward, flight);
@@ -291,13 +294,17 @@ void hf_judge_close(struct hf_forward *forward, enum hf_blame blame, const char 
         clear_waiting_strikes(forward, true);
         clear_strikes(&forward->aside, true);
     }
+    if (blame != HF_BLAME_NONE && count > 0) {
+        forward->judge.closes++;
+        forward->judge.unexplained = count;
+    }
     while (forward->flying.first != NULL) {
         struct hf_flight *flight = forward->flying.first;
 
         hf_flights_remove(&forward->flying, flight);
         if (blame != HF_BLAME_NONE) {
             flight->history.closes += blame == HF_BLAME_MESSAGE ? 2 : 1;
-            flight->history.closed_alone |= count == 1;
+            flight->history.last_close = forward->judge.closes;
         }
         /* In a group, neither an answer nor its lack tells one message from another. */
         if ((blame != HF_BLAME_NONE && flight->history.closes >= CLOSES_TO_SUSPECT) ||

@@ -2,7 +2,7 @@
 
 #define MOST_READS_AT_ONCE 4096
 #define LEAST_SWEEP_MS 500
-#define MOST_SWEEP_MS 60000 /* So that a clock that has been set is noticed. */
+#define MOST_SWEEP_MS INT64_C(60000) /* So that a clock that has been set is noticed. */
 /* Dropping from between messages that stay leaves holes, each of which the journal must remember.
  * Past this many, the rest is dropped when its turn to be sent comes. */
 #define MOST_HOLES 2048

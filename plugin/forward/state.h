@@ -37,7 +37,7 @@ struct hf_history {
     uint64_t first_strike; /* The serial of that send. */
     int64_t exposure_ms;   /* From its latest send to the hang-up. */
     bool hangs_up;         /* Its strikes are links that ended, and not the server's word. */
-    bool closed_alone;     /* It was all that was in flight at a close. */
+    uint64_t last_close;   /* The number of the latest of its closes. */
     bool passed_over;      /* A scout got through while this was being refused. */
 };
 
@@ -116,6 +116,8 @@ struct hf_judge {
     uint64_t passed_serial; /* The latest send that passed. */
     unsigned nevers;        /* Parked on the server's word since anything passed. */
     uint64_t clean_passes;  /* Since a failure last proved innocent. */
+    uint64_t closes;        /* Links that the server ended with messages in flight. */
+    uint32_t unexplained;   /* Those of the latest that have yet to pass. */
     int64_t doubt_until_ms; /* Failures that proved innocent push this out. */
     /* Where a scout that passed had got to: all before it is witnessed. */
     uint64_t overtaken[HF_SENT_LANES];

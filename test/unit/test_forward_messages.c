@@ -168,7 +168,7 @@ START_TEST(the_time_left_travels_upstream)
     hf_sim_run(sim, 20 * HF_MINUTE);
     sim->paused = false;
     hf_sim_drain(sim, HF_SECOND);
-    ck_assert_uint_eq(property(HF_PROPERTY_EXPIRY, NULL).number, 40 * 60);
+    ck_assert_uint_eq(property(HF_PROPERTY_EXPIRY, NULL).number, 2400);
     hf_sim_publish(sim, 1, lasting);
     hf_sim_drain(sim, HF_SECOND);
     ck_assert_uint_eq(sim->link.properties.size, 0);

@@ -227,7 +227,7 @@ START_TEST(a_flapping_host_neither_multiplies_messages_nor_stops_them)
         go_offline((int64_t)flaps);
         hf_sim_run(sim, flaps_ms[_i]);
     }
-    ck_assert_uint_le(sim->journal.queued, 3 * 10 * (uint64_t)flaps_ms[_i] / HF_SECOND + 5);
+    ck_assert_uint_le(sim->journal.queued, 30 * (uint64_t)flaps_ms[_i] / HF_SECOND + 5);
     for (uint64_t number = 0; number < sim->journal.accepted; number++)
         thrice += hf_sim_message(sim, number)->arrivals > 2;
     /* Only what is in flight at a death goes a third time. */
