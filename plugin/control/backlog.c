@@ -13,6 +13,7 @@
 #define LISTED_SIZE ((size_t)16 << 20)
 #define RECORD_COST 64
 #define MOST_LISTED 1000
+#define MOST_RETRY_MS 50
 
 struct walk {
     struct hf_target target;
@@ -25,6 +26,7 @@ struct walk {
     struct hf_buffer positions; /* A uint64_t for each record of the batch. */
     json_t *list;
     const struct hf_route *route;
+    int64_t began_ms;
     uint64_t left;         /* Of the count: those that stay parked. */
     enum hf_status status; /* A visitor's failure, with its cause in *err. */
     struct hf_error *err;
@@ -52,6 +54,7 @@ static enum hf_status begin_walk(const struct hf_scene *scene, const json_t *req
         .end = number(request, "end"),
         .most = UINT64_MAX,
         .route = scene->route,
+        .began_ms = hf_clock_ms(),
         .err = err,
     };
     if (number(request, "lane") >= HF_LANE_COUNT)
@@ -311,6 +314,9 @@ static void retry(struct walk *walk, const struct hf_record *record)
         walk->left++;
     else
         walk->status = status;
+    /* A reload waits for the step. */
+    if (hf_clock_ms() - walk->began_ms > MOST_RETRY_MS)
+        walk->most = walk->count;
 }
 
 static void copy_unparked(struct walk *walk, const struct hf_record *record)

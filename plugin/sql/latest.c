@@ -32,6 +32,7 @@ static struct entry *find(const struct hf_latest *latest, struct hf_bytes topic)
 static void forget(struct hf_latest *latest, struct entry *entry)
 {
     latest->size -= size_of(entry->last.topic, entry->last.payload);
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the table has this entry. */
     HASH_DELETE(hh, latest->entries, entry);
     free(entry);
 }
@@ -69,6 +70,7 @@ void hf_latest_put(struct hf_latest **latest, const struct hf_arrival *arrival)
     if (old != NULL)
         forget(table, old);
     add(table, arrival);
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): deleting the first entry moves the head on. */
     while (table->entries != NULL && (HASH_COUNT(table->entries) > HF_LATEST_MAX_TOPICS ||
                                       table->size > (size_t)HF_LATEST_MAX_MIB << 20))
         forget(table, table->entries);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "engine.h"
+#include "holdfast/fields.h"
 #include "holdfast/topic.h"
 
 #define OPENING "${"
@@ -29,12 +30,7 @@ static void put_base64(struct hf_buffer *out, sqlite3_value *value)
 
 static bool is_json(struct hf_bytes text)
 {
-    json_t *json = json_loadb((const char *)text.data, text.size,
-                              JSON_DECODE_ANY | JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, NULL);
-    const bool valid = json != NULL;
-
-    json_decref(json);
-    return valid;
+    return text.size > 0 && hf_json_value_in(text).size == text.size;
 }
 
 /* Returns why JSON cannot hold the value, or NULL. */
@@ -53,7 +49,7 @@ static const char *put_value(struct hf_buffer *out, sqlite3_value *value, bool f
     case SQLITE_TEXT:
         if (sqlite3_value_subtype(value) != HF_JSON_SUBTYPE &&
             !(from_arrow && is_json(text_of(value))))
-            return hf_put_json_string(out, text_of(value)) ? NULL : "is not UTF-8";
+            return hf_json_quote(out, text_of(value)) ? NULL : "is not UTF-8";
         hf_buffer_put_bytes(out, text_of(value));
         return hf_is_utf8(text_of(value)) ? NULL : "is not UTF-8";
     default:

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "engine.h"
+#include "holdfast/fields.h"
 
 #define ONLY_SELECT \
     "only one SELECT is allowed, which reads nothing but message, records and latest"
@@ -56,7 +57,7 @@ static enum hf_status make_keys(struct hf_query *query, struct hf_error *err)
 
         hf_buffer_clear(&key);
         hf_buffer_put(&key, i == 0 ? "{" : ",", 1);
-        made = name != NULL && hf_put_json_string(&key, hf_bytes_of(name));
+        made = name != NULL && hf_json_quote(&key, hf_bytes_of(name));
         hf_buffer_put(&key, ":", 1);
         hf_buffer_put_uint(&query->keys, made && hf_is_arrow_column(query->rule->sql, name), 1);
         hf_buffer_put_varint(&query->keys, key.size);

@@ -41,7 +41,9 @@ struct hf_value hf_records_keep(struct hf_records *records, enum hf_value_type t
 
     hf_buffer_reserve(&records->texts, text.size);
     hf_buffer_put_bytes(&records->texts, text);
-    return records->texts.failed ? (struct hf_value){.type = HF_VALUE_NULL} : value;
+    if (records->texts.failed)
+        return (struct hf_value){.type = HF_VALUE_NULL};
+    return value;
 }
 
 struct hf_bytes hf_records_text(const struct hf_records *records, struct hf_value value)

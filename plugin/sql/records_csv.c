@@ -11,7 +11,7 @@
 struct reading {
     struct hf_records *records;
     const struct hf_rule_config *rule;
-    char point;
+    uint8_t point;
     struct hf_value fields[MAX_FIELDS];
     size_t field_count;
     size_t filled_count;               /* Up to the last field that is not empty. */

@@ -66,7 +66,7 @@ static enum hf_status take_record(struct hf_records *records, const struct hf_ru
     return status;
 }
 
-static bool take_mark(struct hf_scanner *text, char mark)
+static bool take_mark(struct hf_scanner *text, uint8_t mark)
 {
     text->rest = hf_without_blanks(text->rest);
     return text->rest.size > 0 && text->rest.data[0] == mark && hf_scan_bytes(text, 1).size == 1;

@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "holdfast/topic.h"
+
 #define BOM "\xEF\xBB\xBF"
 #define MOST_DIGITS 64
 
@@ -18,11 +20,12 @@ bool hf_is_utf8(struct hf_bytes bytes)
         bits |= bytes.data[i];
     if (bits < 0x80)
         return true;
-
-    json_t *string = json_stringn((const char *)bytes.data, bytes.size);
-    const bool valid = string != NULL;
-    json_decref(string);
-    return valid;
+    for (struct hf_scanner scanner = {.rest = bytes}; scanner.rest.size > 0;) {
+        uint32_t code = 0;
+        if (hf_scan_bytes(&scanner, hf_utf8_read(scanner.rest, &code)).size == 0)
+            return false;
+    }
+    return true;
 }
 
 struct hf_bytes hf_without_bom(struct hf_bytes text)
@@ -46,7 +49,7 @@ struct hf_bytes hf_without_blanks(struct hf_bytes text)
     return text;
 }
 
-struct hf_value hf_read_number(struct hf_bytes text, char point)
+struct hf_value hf_read_number(struct hf_bytes text, uint8_t point)
 {
     const struct hf_value none = {.type = HF_VALUE_NULL};
     char digits[MOST_DIGITS + 1];
@@ -81,27 +84,6 @@ void hf_put_json(struct hf_buffer *out, const json_t *json)
 {
     if (json_dump_callback(json, put_dumped, out, JSON_ENCODE_ANY | JSON_COMPACT) != 0)
         out->failed = true;
-}
-
-bool hf_put_json_string(struct hf_buffer *out, struct hf_bytes text)
-{
-    size_t plain = 0;
-
-    while (plain < text.size && text.data[plain] >= ' ' && text.data[plain] < 0x80 &&
-           text.data[plain] != '"' && text.data[plain] != '\\')
-        plain++;
-    if (plain == text.size) {
-        hf_buffer_put(out, "\"", 1);
-        hf_buffer_put_bytes(out, text);
-        hf_buffer_put(out, "\"", 1);
-        return true;
-    }
-    json_t *string = json_stringn((const char *)text.data, text.size);
-    if (string == NULL)
-        return false;
-    hf_put_json(out, string);
-    json_decref(string);
-    return true;
 }
 
 void hf_put_json_real(struct hf_buffer *out, double real)

@@ -132,6 +132,8 @@ START_TEST(a_rule_without_a_connection_parks_where_status_says)
 }
 END_TEST
 
+#define TRIGGERED "rule pump_off_under_pressure: 1 row\n  open trouble\n"
+
 static const struct {
     const char *example;
     const char *topic;
@@ -139,14 +141,12 @@ static const struct {
     int exit_code;
     const char *output;
 } trials[] = {
-    {"platform-tags.conf", "tags/pipe/pressure", "501\n", 0,
-     "rule pump_off_under_pressure: 1 row\n  open trouble\n"},
+    {"platform-tags.conf", "tags/pipe/pressure", "501\n", 0, TRIGGERED},
     {"platform-tags.conf", "tags/pipe/pressure", "500", 0,
      "rule pump_off_under_pressure: 0 rows\n"},
     {"platform-tags.conf", "other", "", 0, "no rule's on line matches other\n"},
     {"platform-csv.conf", "batches/core", "pump/status,1,0,Good\npipe/pressure,1,1000,Good\n", 0,
-     "rule pump_off_under_pressure: 1 row\n  open trouble\n"
-     "  publish poller/request {\"tags\":\"extra\",\"seconds\":300}\n"},
+     TRIGGERED "  publish poller/request {\"tags\":\"extra\",\"seconds\":300}\n"},
     {"platform-csv.conf", "batches/core", "pump/status,1,0\n", 1,
      "rule pump_off_under_pressure: fails: CSV record 1 has 3 fields, not 4\n  park in $rules\n"},
 };

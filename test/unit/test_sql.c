@@ -28,7 +28,8 @@ struct example {
 
 static const struct example examples[] = {
     ROW("sql SELECT * FROM message", " 12.50\n",
-        "o {\"topic\":\"t/1\",\"payload\":\" 12.50\\n\",\"value\":12.5,\"received\":1234,\"qos\":1,"
+        "o {\"topic\":\"t/1\",\"payload\":\" "
+        "12.50\\u000a\",\"value\":12.5,\"received\":1234,\"qos\":1,"
         "\"retain\":0,\"clientid\":\"plc\",\"username\":null}\n"),
     ROW("sql SELECT value FROM message", "12 bar", "o {\"value\":null}\n"),
     ROW("sql SELECT value FROM message", "nan", "o {\"value\":null}\n"),
@@ -54,7 +55,7 @@ static const struct example examples[] = {
     ROW("sql SELECT o->>'s' AS o FROM (SELECT payload->'o' AS o FROM message)",
         "{\"o\":{\"s\":\"12\"}}", "o {\"o\":\"12\"}\n"),
     ROW("sql SELECT payload->>'n' AS n FROM message", "{\"n\":\"x'); --\\\\ \\\"\\u00e9\\n\"}",
-        "o {\"n\":\"x'); --\\\\ \\\"\xC3\xA9\\n\"}\n"),
+        "o {\"n\":\"x'); --\\\\ \\\"\xC3\xA9\\u000a\"}\n"),
     ROW("sql SELECT payload FROM message", "\xFF\0", "o {\"payload\":\"/wA=\"}\n"),
     ROW("sql SELECT payload FROM message", "", "o {\"payload\":\"\"}\n"),
     ROW("sql SELECT payload->>0 AS a FROM message", "[\"\xE9\"]",
@@ -68,8 +69,8 @@ static const struct example examples[] = {
         "o {\"a\":1}\n"),
 
     ROW("sql SELECT payload AS v FROM message\npublish ${v}/${v}/${topic}", "$a/+#%\t",
-        "%24a%2F%2B%23%25%09/$a%2F%2B%23%25%09/t/1 {\"v\":\"$a/+#%\\t\"}\no "
-        "{\"v\":\"$a/+#%\\t\"}\n"),
+        "%24a%2F%2B%23%25%09/$a%2F%2B%23%25%09/t/1 {\"v\":\"$a/+#%\\u0009\"}\no "
+        "{\"v\":\"$a/+#%\\u0009\"}\n"),
     ROW("sql SELECT value AS v FROM message\npublish p/${v}", "7", "p/7 {\"v\":7}\no {\"v\":7}\n"),
     ROW("sql SELECT value AS v FROM message\npublish p/${v}", "x",
         FAILS "the column v is NULL, and is needed for the topic"),
@@ -96,7 +97,7 @@ static const struct example examples[] = {
     ROW(CSV, "sep=;\nExport;;\nuri;time;value\na;1;0,5\nb;2;-3\n", TWO_ROWS),
     ROW(CSV, "a\t1\t5e-1\nb\t2\t-3\n", TWO_ROWS),
     ROW(CSV, "\"a,\"\"b\"\"\nc\",007,\n3\" pipe,12345678901234567890,n/a",
-        "o {\"uri\":\"a,\\\"b\\\"\\nc\",\"time\":\"007\",\"value\":null}\n"
+        "o {\"uri\":\"a,\\\"b\\\"\\u000ac\",\"time\":\"007\",\"value\":null}\n"
         "o {\"uri\":\"3\\\" pipe\",\"time\":\"12345678901234567890\",\"value\":\"n/a\"}\n"),
     ROW(CSV " WHERE value > 500", "a,1,0400\nb,2,60\nc,3,1000",
         "o {\"uri\":\"c\",\"time\":3,\"value\":1000}\n"),
