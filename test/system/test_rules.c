@@ -133,6 +133,8 @@ START_TEST(a_rule_without_a_connection_parks_where_status_says)
 END_TEST
 
 #define TRIGGERED "rule pump_off_under_pressure: 1 row\n  open trouble\n"
+static const char requested[] =
+    TRIGGERED "  publish poller/request {\"tags\":\"extra\",\"seconds\":300}\n";
 
 static const struct {
     const char *example;
@@ -146,7 +148,7 @@ static const struct {
      "rule pump_off_under_pressure: 0 rows\n"},
     {"platform-tags.conf", "other", "", 0, "no rule's on line matches other\n"},
     {"platform-csv.conf", "batches/core", "pump/status,1,0,Good\npipe/pressure,1,1000,Good\n", 0,
-     TRIGGERED "  publish poller/request {\"tags\":\"extra\",\"seconds\":300}\n"},
+     requested},
     {"platform-csv.conf", "batches/core", "pump/status,1,0\n", 1,
      "rule pump_off_under_pressure: fails: CSV record 1 has 3 fields, not 4\n  park in $rules\n"},
 };
