@@ -41,6 +41,7 @@ void hf_buffer_put_bytes(struct hf_buffer *buffer, struct hf_bytes bytes);
 void hf_buffer_put_uint(struct hf_buffer *buffer, uint64_t value, size_t width);
 /* Seven bits a byte, lowest first: MQTT's variable byte integer, for up to 64 bits. */
 void hf_buffer_put_varint(struct hf_buffer *buffer, uint64_t value);
+void hf_base64_put(struct hf_buffer *out, struct hf_bytes bytes);
 /* Keeps a NUL after the text, not counted in size. */
 void hf_buffer_printf(struct hf_buffer *buffer, const char *format, ...) HF_PRINTF(2, 3);
 /* Removes the first `size` bytes. */

@@ -84,9 +84,18 @@ struct hf_uplink_ops {
     void (*flush)(struct hf_uplink *uplink);
 };
 
+/* An uplink's own notes in the journal, which last across restarts. They mean what the journal's
+ * do: one reaches the disk no later than the verdicts that are given after it is set. */
+struct hf_uplink_notes {
+    bool (*set)(void *context, const char *name, struct hf_bytes value);
+    void (*get)(void *context, const char *name, struct hf_buffer *value);
+    void *context;
+};
+
 /* The first member of every transport's own state. */
 struct hf_uplink {
     const struct hf_uplink_ops *ops;
+    struct hf_uplink_notes notes; /* Set by its owner before the first connect(). */
     /* Kept current by step(). */
     uint64_t bytes_sent; /* On all its links. */
     int64_t heard_ms;    /* When the server last sent anything. */

@@ -1,5 +1,6 @@
 #include "holdfast/buffer.h"
 
+#include <openssl/evp.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -81,6 +82,14 @@ void hf_buffer_put_varint(struct hf_buffer *buffer, uint64_t value)
         *place++ = (uint8_t)(value | 0x80);
     *place++ = (uint8_t)value;
     buffer->size = (size_t)(place - buffer->data);
+}
+
+void hf_base64_put(struct hf_buffer *out, struct hf_bytes bytes)
+{
+    uint8_t *place = hf_buffer_reserve(out, bytes.size / 3 * 4 + 5);
+
+    if (place != NULL)
+        out->size += (size_t)EVP_EncodeBlock(place, bytes.data, (int)bytes.size);
 }
 
 void hf_buffer_printf(struct hf_buffer *buffer, const char *format, ...)

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "../uplink/http_format.h"
 #include "check_access.h"
 #include "holdfast/config.h"
 #include "holdfast/log.h"
@@ -72,8 +73,11 @@ static void print_connection(const struct hf_connection_config *connection)
         const bool ipv6 = strchr(address->host, ':') != NULL;
         printf(" %s%s%s:%d", ipv6 ? "[" : "", address->host, ipv6 ? "]" : "", address->port);
     }
-    printf(" as %s, %s, %s\n", connection->clientid, tls ? "TLS" : "no TLS",
-           protocols[connection->protocol]);
+    if (hf_format_is_http(connection->format))
+        printf(", %s, %s\n", tls ? "TLS" : "no TLS", hf_http_format_of(connection)->name);
+    else
+        printf(" as %s, %s, %s\n", connection->clientid, tls ? "TLS" : "no TLS",
+               protocols[connection->protocol]);
     if (connection->protocol == HF_PROTOCOL_V31 || connection->protocol == HF_PROTOCOL_V311)
         printf("  note: under %s some servers acknowledge a message that they refuse, and it is "
                "lost; use mqttv50 if the server has it\n",

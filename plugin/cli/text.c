@@ -20,14 +20,6 @@ bool hf_is_text(struct hf_bytes bytes, const char *allowed)
     return true;
 }
 
-void hf_base64_put(struct hf_buffer *out, struct hf_bytes bytes)
-{
-    uint8_t *place = hf_buffer_reserve(out, bytes.size / 3 * 4 + 5);
-
-    if (place != NULL)
-        out->size += (size_t)EVP_EncodeBlock(place, bytes.data, (int)bytes.size);
-}
-
 bool hf_base64_read(struct hf_buffer *out, struct hf_bytes text)
 {
     if (text.size == 0)

@@ -10,7 +10,6 @@
 bool hf_is_text(struct hf_bytes bytes, const char *allowed);
 #define HF_TEXT_SPACES "\t\n\r"
 
-void hf_base64_put(struct hf_buffer *out, struct hf_bytes bytes);
 /* Appends what text stands for. False if it is not base64. */
 bool hf_base64_read(struct hf_buffer *out, struct hf_bytes text);
 

@@ -194,6 +194,8 @@ static enum hf_status assemble(struct hf_connection *connection, struct hf_error
         status = hf_uplink_new(config, &events, &host->log, &connection->uplink, err);
     else if ((connection->uplink = hf_local_uplink_new(host, &events)) == NULL)
         status = hf_fail_memory(err);
+    if (status == HF_OK)
+        connection->uplink->notes = hf_lanes_uplink_notes(&connection->lanes);
     hf_forward_attach(connection->forward, connection->uplink);
     return status;
 }

@@ -1,5 +1,7 @@
 #include "source.h"
 
+#include <stdio.h>
+
 #include "holdfast/route.h"
 
 #define FORWARD_NOTE "forward/"
@@ -122,4 +124,35 @@ struct hf_source hf_lanes_source(struct hf_lanes *lanes)
         .load = load,
         .context = lanes,
     };
+}
+
+struct note_kind {
+    char text[64];
+};
+
+static struct note_kind uplink_note(const char *name)
+{
+    struct note_kind kind;
+
+    snprintf(kind.text, sizeof kind.text, "uplink/%s/", name);
+    return kind;
+}
+
+static bool set_uplink_note(void *context, const char *name, struct hf_bytes value)
+{
+    const struct hf_lanes *lanes = context;
+
+    return hf_journal_set_note(lanes->journal, uplink_note(name).text, lanes->config->name, value);
+}
+
+static void get_uplink_note(void *context, const char *name, struct hf_buffer *value)
+{
+    const struct hf_lanes *lanes = context;
+
+    hf_journal_get_note(lanes->journal, uplink_note(name).text, lanes->config->name, value);
+}
+
+struct hf_uplink_notes hf_lanes_uplink_notes(struct hf_lanes *lanes)
+{
+    return (struct hf_uplink_notes){set_uplink_note, get_uplink_note, lanes};
 }

@@ -25,4 +25,6 @@ void hf_lanes_set_bell(const struct hf_lanes *lanes, struct hf_bell *bell);
 /* All of a source but offer_relays and inbound. Its context is lanes. */
 struct hf_source hf_lanes_source(struct hf_lanes *lanes);
 
+struct hf_uplink_notes hf_lanes_uplink_notes(struct hf_lanes *lanes);
+
 #endif
