@@ -49,6 +49,15 @@ static void print_gates(const json_t *connection)
         printf("  %-12s %s is %s\n", "gate", name, json_string_value(state));
 }
 
+static void print_unpack(const json_t *unpack)
+{
+    if (unpack != NULL)
+        printf("\nunpacked: %" JSON_INTEGER_FORMAT " messages, of which %" JSON_INTEGER_FORMAT
+               " wait for unpack_rate\n",
+               json_integer_value(json_object_get(unpack, "accepted")),
+               json_integer_value(json_object_get(unpack, "queued")));
+}
+
 static void print_rules(json_t *rules)
 {
     const char *name;
@@ -119,6 +128,7 @@ static void print_report(const char *dir, const json_t *report)
     json_object_foreach (connections, name, connection)
         print_connection(name, connection);
     print_rules(json_object_get(report, "rules"));
+    print_unpack(json_object_get(report, "unpack"));
 }
 
 int hf_cli_status(const char *dir, bool as_json)

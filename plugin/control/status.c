@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "rule_status.h"
+#include "unpack_status.h"
 #include "words.h"
 
 /* What the connections add up to. */
@@ -227,6 +228,7 @@ json_t *hf_status_report(const struct hf_scene *scene, const struct hf_meter *me
                                json_integer(hf_moment_now().wall_ms), "journal",
                                describe_journal(scene, &load), "connections", connections);
     hf_add_rule_status(scene, report);
+    hf_add_unpack_status(scene, report);
     json_object_set_new(report, "watch", describe_watch(scene->watch));
     hf_add_problems(report);
     return report;

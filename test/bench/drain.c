@@ -25,6 +25,8 @@ static void set_up(struct rig *rig, const struct hf_drain *drain)
 {
     rig->upstream = hf_broker_new();
     hf_broker_mosquitto(rig->upstream, "%s", drain->upstream_lines);
+    if (drain->upstream_holdfast != NULL)
+        hf_broker_holdfast(rig->upstream, "%s", drain->upstream_holdfast);
     hf_broker_start(rig->upstream);
     rig->subscriber = hf_subscriber_new((struct hf_subscriber_options){
         .client.port = rig->upstream->port, .pattern = "sensor_data/#", .count_only = true});
@@ -32,7 +34,10 @@ static void set_up(struct rig *rig, const struct hf_drain *drain)
     hf_relay_shape(rig->relay, drain->link);
     hf_relay_set(rig->relay, HF_RELAY_CUT);
     rig->gateway = drain->gateway(hf_relay_port(rig->relay));
-    hf_load_fill(rig->gateway->port, drain->backlog);
+    if (drain->put != NULL)
+        hf_load_rate_of(rig->gateway->port, drain->backlog, drain->put);
+    else
+        hf_load_fill(rig->gateway->port, drain->backlog);
 }
 
 /* Returns whether more is to come. */
@@ -66,6 +71,7 @@ static void finish(struct rig *rig, struct hf_drain *drain)
         hf_die("the gateway connected again or repeated readings, which spoils the count");
     drain->readings_per_s.value = backlog * 1000 / (double)(rig->progress_ms - rig->link_up_ms);
     drain->bytes_per_reading.value = (double)link.bytes_up / backlog;
+    drain->both_ways_per_reading.value = (double)(link.bytes_up + link.bytes_down) / backlog;
     hf_side_free(rig->gateway);
     hf_relay_free(rig->relay);
     hf_subscriber_free(rig->subscriber);

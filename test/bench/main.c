@@ -21,6 +21,7 @@ static const struct benchmark {
     {"backlog", "A backlog of 2 million readings", hf_bench_backlog, false},
     {"backlog-large", "A backlog of 20 million readings", hf_bench_backlog_large, true},
     {"replay", "Replay at 2 Mbit/s with a 600 ms round trip", hf_bench_replay, false},
+    {"pack", "Packing", hf_bench_pack, false},
     {"ncd", "The NCD shim", hf_bench_ncd, false},
     {"rules", "Rules and gates", hf_bench_rules, false},
 };
