@@ -12,7 +12,7 @@ JOBS ?= $(shell nproc)
 
 PACKAGES := gcc libc6-dev pkg-config mosquitto mosquitto-dev mosquitto-clients libmosquitto-dev \
     librocksdb-dev libjansson-dev libcjson-dev libssl-dev uthash-dev check openssl ca-certificates \
-    libxxhash-dev libzstd-dev libsqlite3-dev libcsv-dev libcurl4-openssl-dev zlib1g-dev e2fsprogs mount
+    libxxhash-dev liblz4-dev libzstd-dev libsqlite3-dev libcsv-dev libcurl4-openssl-dev zlib1g-dev e2fsprogs mount
 LINT_PACKAGES := clang-format clang-tidy cppcheck shellcheck
 
 WARNINGS := -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wstrict-prototypes \
@@ -23,7 +23,7 @@ HF_CPPFLAGS := -Iinclude -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DHASH_NONFATAL_OO
 HF_CFLAGS := -std=c11 -fPIC -fvisibility=hidden -fstack-protector-strong -pthread $(WARNINGS) \
     $(SANITIZER) $(CFLAGS)
 HF_LDFLAGS := -pthread -Wl,--as-needed -Wl,-z,relro,-z,now $(SANITIZER) $(LDFLAGS)
-LIBS := -lrocksdb -ljansson -lxxhash -lzstd -lsqlite3 -lcsv -lcurl -lz -lcjson -lssl -lcrypto -lmosquitto -lm
+LIBS := -lrocksdb -llz4 -ljansson -lxxhash -lzstd -lsqlite3 -lcsv -lcurl -lz -lcjson -lssl -lcrypto -lmosquitto -lm
 
 # Tests find the programs and their data through these two, wherever they are started from.
 TEST_CPPFLAGS := -Itest -Iplugin -DHF_BUILD_DIR='"$(abspath $(BUILD))"' -DHF_SOURCE_DIR='"$(CURDIR)"'

@@ -13,6 +13,8 @@
 #include "holdfast/thread.h"
 
 #define HF_JOURNAL_FORMAT 1
+/* In the journal's folder: damaged files, and a report. */
+#define HF_JOURNAL_DAMAGED_DIR "damaged"
 
 struct hf_journal;
 struct hf_queue;
@@ -28,13 +30,15 @@ struct hf_journal_options {
      * drop_oldest that it was last used with. */
     bool existing_only;
     bool read_only; /* Also changes no file: appends fail, and settlements are not kept. */
+    bool thorough;  /* Reads every file for damage now, instead of when it is needed. */
     /* How long an append may wait, in place of being refused, when messages come faster than the
      * journal's threads can compress them or make room. A journal that is full refuses at once. */
     int64_t patience_ms;
 };
 
-/* Opens the journal, creating it and its folder (mode 0700) if need be. A full disk is no failure:
- * the journal then refuses appends until there is room. log is borrowed until the close.
+/* Opens the journal, creating it and its folder (mode 0700) if need be. Damage is no failure: what
+ * can be read is salvaged, now or when it is met. Nor is a full or failing disk: the journal then
+ * refuses appends until it can write. log is borrowed until the close.
  *
  * Errors: HF_EBUSY (another process has it), HF_EFORMAT (a newer format, left untouched),
  *         HF_ENOTFOUND (existing_only), HF_EIO, HF_ENOMEM. */
@@ -154,9 +158,19 @@ struct hf_journal_stats {
     uint64_t room;         /* Bytes until it counts as full. */
     uint64_t refused;      /* Survives restarts. */
     struct hf_error fault; /* Why appends are being refused; empty if they are not. */
+    /* The folder of damaged files, from when damage is met until someone removes it; else empty. */
+    struct hf_error damaged_dir;
 };
 
 /* Does no I/O. */
 void hf_journal_stats(struct hf_journal *journal, struct hf_journal_stats *stats);
+
+/* Reads every file, and changes none. The journal may be open elsewhere. After HF_OK with
+ * *is_damaged set, *err says what is wrong. Errors: as for opening, but for HF_EBUSY. */
+enum hf_status hf_journal_verify(const char *dir, bool *is_damaged, struct hf_error *err);
+
+/* Heals any damage now, and queues again the messages of files that were set aside only for want of
+ * permission. Tells log what it did. Errors: as for opening and appending. */
+enum hf_status hf_journal_repair(const char *dir, const struct hf_log *log, struct hf_error *err);
 
 #endif

@@ -12,6 +12,7 @@
 #include "holdfast/config.h"
 #include "holdfast/version.h"
 #include "rule.h"
+#include "repair.h"
 #include "serve.h"
 #include "status.h"
 #include "terminal.h"
@@ -53,6 +54,16 @@ static int run_top(const struct hf_arguments *arguments)
 static int run_serve(const struct hf_arguments *arguments)
 {
     return hf_cli_serve(arguments->dir, arguments->flags[HF_FLAG_LISTEN]);
+}
+
+static int run_verify(const struct hf_arguments *arguments)
+{
+    return hf_cli_verify(arguments->dir);
+}
+
+static int run_repair(const struct hf_arguments *arguments)
+{
+    return hf_cli_repair(arguments->dir);
 }
 
 static int run_check(const struct hf_arguments *arguments)
@@ -119,6 +130,12 @@ static const struct command {
      "Messages are still accepted and journaled.\n"},
     {"resume", hf_cli_resume, "CONNECTION", 1, 1, 0, "End a pause",
      "The backlog drains at replay_rate.\n"},
+    {"verify", run_verify, "", 0, 0, 0, "Read the whole journal, and say whether it is damaged",
+     "It changes nothing, and the broker may be running.\n"
+     "Exits with 0 if the journal is sound, and otherwise with 1.\n"},
+    {"repair", run_repair, "", 0, 0, 0, "Salvage a damaged journal, with the broker stopped",
+     "Damaged files are set aside, and what cannot be read counts as dropped.\n"
+     "As root it also gives files back to the owner of the journal's folder.\n"},
 };
 
 static void print_help(FILE *out, const struct command *command)

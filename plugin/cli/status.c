@@ -34,6 +34,7 @@ static void print_journal(const char *dir, const json_t *journal)
         printf(" (%s at this rate)", hf_phrase_duration(number(journal, "room_hours") * 3600).text);
     printf("\n  %-12s %.0f\n", "refused", number(journal, "refused"));
     print_text("refusing", json_object_get(journal, "error"));
+    print_text("damage", json_object_get(journal, "damaged_dir"));
 }
 
 static void print_gates(const json_t *connection)

@@ -192,9 +192,10 @@ static json_t *describe_journal(const struct hf_scene *scene, const struct load 
         hours = (double)stats.room / (load->bytes_per_s * compression) / 3600;
     }
     /* With the broker down the limits are not known, and so neither is the room. */
-    return json_pack("{so so so sb so so so}", "damaged", count(load->damaged), "bytes",
-                     count(stats.bytes), "refused", count(stats.refused), "full",
-                     stats.fault.text[0] != '\0', "error", hf_json_text(stats.fault), "room_bytes",
+    return json_pack("{so so so so sb so so so}", "damaged", count(load->damaged), "damaged_dir",
+                     hf_json_text(stats.damaged_dir), "bytes", count(stats.bytes), "refused",
+                     count(stats.refused), "full", stats.fault.text[0] != '\0', "error",
+                     hf_json_text(stats.fault), "room_bytes",
                      scene->config != NULL ? count(stats.room) : json_null(), "room_hours",
                      amount_or_null(isfinite(hours) ? hours : -1));
 }

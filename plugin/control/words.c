@@ -135,6 +135,12 @@ void hf_add_problems(json_t *report)
     if (json_is_true(json_object_get(journal, "full")))
         json_array_append_new(problems, json_sprintf("the journal refuses new messages: %s",
                                                      text_at(journal, "error")));
+    if (text_at(journal, "damaged_dir")[0] != '\0')
+        json_array_append_new(
+            problems, json_sprintf("the journal has met damage, and has lost %" JSON_INTEGER_FORMAT
+                                   " messages in all; see %s, and remove that folder to clear this",
+                                   json_integer_value(json_object_get(journal, "damaged")),
+                                   text_at(journal, "damaged_dir")));
     json_object_foreach (connections, name, connection)
         add_connection_problems(problems, name, connection);
     if (json_object_get(report, "rules_parked") != NULL)

@@ -53,7 +53,7 @@ enum hf_status hf_fault_get(struct hf_journal *journal, struct hf_error *err)
 void hf_fault_count_refusal(struct hf_journal *journal, const struct hf_error *cause)
 {
     pthread_mutex_lock(&journal->lock);
-    journal->refused++;
+    journal->totals.refused++;
     hf_save_soon(journal);
     const bool is_news = note_trouble(journal, HF_TOLD_REFUSAL);
     pthread_mutex_unlock(&journal->lock);

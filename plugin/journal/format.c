@@ -10,13 +10,13 @@ enum {
 
 _Static_assert(HF_FATE_COUNT <= HF_FATE_SLOTS, "every fate needs a slot");
 
-static void put_field(struct hf_buffer *out, struct hf_bytes bytes)
+void hf_put_field(struct hf_buffer *out, struct hf_bytes bytes)
 {
     hf_buffer_put_varint(out, bytes.size);
     hf_buffer_put_bytes(out, bytes);
 }
 
-static struct hf_bytes scan_field(struct hf_scanner *in)
+struct hf_bytes hf_scan_field(struct hf_scanner *in)
 {
     return hf_scan_bytes(in, hf_scan_varint(in));
 }
@@ -40,9 +40,9 @@ void hf_encode_record_head(struct hf_buffer *out, uint64_t position, const struc
         hf_buffer_put_varint(out, source.queue);
         hf_buffer_put_varint(out, source.position);
     }
-    put_field(out, record->reason);
-    put_field(out, message->properties);
-    put_field(out, message->topic);
+    hf_put_field(out, record->reason);
+    hf_put_field(out, message->properties);
+    hf_put_field(out, message->topic);
 }
 
 bool hf_decode_record(struct hf_bytes value, uint64_t position, struct hf_record *record,
@@ -68,9 +68,9 @@ bool hf_decode_record(struct hf_bytes value, uint64_t position, struct hf_record
         source->queue = (uint32_t)hf_scan_varint(&in);
         source->position = hf_scan_varint(&in);
     }
-    record->reason = scan_field(&in);
-    record->message.properties = scan_field(&in);
-    record->message.topic = scan_field(&in);
+    record->reason = hf_scan_field(&in);
+    record->message.properties = hf_scan_field(&in);
+    record->message.topic = hf_scan_field(&in);
     record->message.payload = in.rest;
     return !in.failed && (flags & FLAGS_UNKNOWN) == 0 && record->message.qos <= 2 &&
            record->send_qos <= 2;
@@ -82,9 +82,9 @@ void hf_encode_queue(struct hf_buffer *out, struct hf_queue_name name,
     size_t fate_count = HF_FATE_SLOTS;
     uint64_t previous_end = 0;
 
-    put_field(out, name.connection);
+    hf_put_field(out, name.connection);
     hf_buffer_put_uint(out, name.lane, 1);
-    put_field(out, name.gate);
+    hf_put_field(out, name.gate);
     hf_buffer_put_varint(out, state->tail);
     hf_buffer_put_varint(out, state->bytes);
 
@@ -110,9 +110,9 @@ bool hf_decode_queue(struct hf_bytes value, struct hf_queue_name *name,
     struct hf_range range = {0};
 
     *state = (struct hf_queue_state){0};
-    name->connection = scan_field(&in);
+    name->connection = hf_scan_field(&in);
     name->lane = (enum hf_lane)hf_scan_uint(&in, 1);
-    name->gate = scan_field(&in);
+    name->gate = hf_scan_field(&in);
     state->tail = hf_scan_varint(&in);
     state->bytes = hf_scan_varint(&in);
 
@@ -134,16 +134,34 @@ bool hf_decode_queue(struct hf_bytes value, struct hf_queue_name *name,
 
 void hf_encode_note_head(struct hf_buffer *out, struct hf_bytes name)
 {
-    put_field(out, name);
+    hf_put_field(out, name);
 }
 
 bool hf_decode_note(struct hf_bytes stored, struct hf_bytes *name, struct hf_bytes *value)
 {
     struct hf_scanner in = {.rest = stored};
 
-    *name = scan_field(&in);
+    *name = hf_scan_field(&in);
     *value = in.rest;
     return !in.failed && value->size > 0;
+}
+
+void hf_encode_totals(struct hf_buffer *out, struct hf_totals totals)
+{
+    hf_buffer_put_varint(out, totals.refused);
+    hf_buffer_put_varint(out, totals.saves);
+}
+
+static struct hf_totals scan_totals(struct hf_scanner *in)
+{
+    const uint64_t refused = hf_scan_varint(in);
+
+    return (struct hf_totals){refused, hf_scan_varint(in)};
+}
+
+struct hf_totals hf_decode_totals(struct hf_bytes value)
+{
+    return scan_totals(&(struct hf_scanner){.rest = value});
 }
 
 void hf_encode_spare_head(struct hf_buffer *out, const struct hf_spare_head *head)
@@ -151,13 +169,13 @@ void hf_encode_spare_head(struct hf_buffer *out, const struct hf_spare_head *hea
     hf_buffer_put_varint(out, head->max_size);
     hf_buffer_put_varint(out, head->min_free);
     hf_buffer_put_varint(out, head->drop_oldest);
-    hf_buffer_put_varint(out, head->refused);
+    hf_encode_totals(out, head->totals);
 }
 
 void hf_encode_spare_queue(struct hf_buffer *out, uint32_t id, struct hf_bytes state)
 {
     hf_buffer_put_varint(out, id);
-    put_field(out, state);
+    hf_put_field(out, state);
 }
 
 void hf_seal_spare(struct hf_buffer *out)
@@ -170,7 +188,7 @@ bool hf_decode_spare_queue(struct hf_scanner *queues, uint32_t *id, struct hf_by
 {
     *id = (uint32_t)hf_scan_varint(queues);
     if (*id != 0)
-        *state = scan_field(queues);
+        *state = hf_scan_field(queues);
     return *id != 0 && !queues->failed;
 }
 
@@ -184,7 +202,7 @@ bool hf_decode_spare(struct hf_bytes file, struct hf_spare_head *head, struct hf
     found.max_size = hf_scan_varint(&in);
     found.min_free = hf_scan_varint(&in);
     found.drop_oldest = hf_scan_varint(&in) != 0;
-    found.refused = hf_scan_varint(&in);
+    found.totals = scan_totals(&in);
     const struct hf_scanner first = in;
     for (uint32_t id; hf_decode_spare_queue(&in, &id, &state);)
         continue;

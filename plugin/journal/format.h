@@ -21,6 +21,10 @@ struct hf_queue_state {
     struct hf_ranges settled; /* The floor is where its first gap begins. */
 };
 
+/* A varint length, and that many bytes. */
+void hf_put_field(struct hf_buffer *out, struct hf_bytes bytes);
+struct hf_bytes hf_scan_field(struct hf_scanner *in);
+
 /* Puts all of the record but its payload, which is to follow. */
 void hf_encode_record_head(struct hf_buffer *out, uint64_t position, const struct hf_record *record,
                            struct hf_source source);
@@ -44,11 +48,19 @@ bool hf_decode_queue(struct hf_bytes value, struct hf_queue_name *name,
 void hf_encode_note_head(struct hf_buffer *out, struct hf_bytes name);
 bool hf_decode_note(struct hf_bytes stored, struct hf_bytes *name, struct hf_bytes *value);
 
+struct hf_totals {
+    uint64_t refused;
+    uint64_t saves;
+};
+
+void hf_encode_totals(struct hf_buffer *out, struct hf_totals totals);
+struct hf_totals hf_decode_totals(struct hf_bytes value);
+
 struct hf_spare_head {
     uint64_t max_size;
     uint64_t min_free;
     bool drop_oldest;
-    uint64_t refused;
+    struct hf_totals totals;
 };
 
 /* A spare is its head, put into an empty buffer, then any queues, and is then sealed. */

@@ -24,7 +24,8 @@
 struct hf_queue {
     struct hf_journal *journal;
     struct hf_queue *_Atomic next; /* The list only grows, so walking it takes no lock. */
-    uint32_t id;
+    _Atomic uint32_t id;
+    bool is_claimed; /* Its id is the one that the store knows it by, and so stays. */
     enum hf_lane lane;
     char *connection;
     char *gate;
@@ -32,7 +33,7 @@ struct hf_queue {
 
     /* Under write_lock. */
     struct hf_bell *bell;
-    bool is_stored;   /* The store has a state for it. */
+    bool is_stored;   /* An append has written its state. */
     uint64_t batched; /* Its records in the write being built. */
 
     /* Under lock. */
@@ -102,6 +103,9 @@ struct hf_journal {
     struct hf_journal_thread saver;
     struct hf_journal_thread keeper;
     atomic_bool stopping;
+    atomic_bool is_suspect; /* Something has failed that damage would explain. */
+    atomic_bool is_loaded;  /* The store's states have been read. */
+    bool is_healing;        /* The keeper's: damage has been found, and the loss not yet counted. */
 
     /* Set before the store is first writable. */
     int folder;   /* -1 while the disk has no room even for that. */
@@ -130,7 +134,7 @@ struct hf_journal {
     int64_t save_due_ms;
     int64_t sync_due_ms;
     int64_t spare_due_ms;
-    uint64_t refused;
+    struct hf_totals totals; /* Its `saves` changes under write_lock instead. */
     struct hf_notes notes;
     enum hf_status fault; /* HF_OK, or what new messages are refused with. */
     struct hf_error fault_cause;
@@ -154,8 +158,8 @@ static inline struct hf_queue_name hf_queue_name(const struct hf_queue *queue)
 
 /* queues.c. All but the first need `lock`. */
 struct hf_queue *hf_queue_by_id(struct hf_journal *journal, uint32_t id);
-/* NULL when out of memory. */
-struct hf_queue *hf_queue_add(struct hf_journal *journal, uint32_t id, struct hf_queue_name name);
+/* Finds or makes the queue that the store has under this id. NULL when out of memory. */
+struct hf_queue *hf_queue_claim(struct hf_journal *journal, uint32_t id, struct hf_queue_name name);
 /* Counts a record that is in the store. */
 void hf_queue_admit(struct hf_queue *queue, uint64_t position, size_t size);
 /* Settles a record whose copy is in the store. */
@@ -233,10 +237,26 @@ void hf_space_explain(const struct hf_journal *journal, const struct hf_space *s
 void hf_space_tend_ballast(struct hf_journal *journal, const struct hf_space *space);
 
 /* recover.c. For the opener, and then the keeper. */
-/* Opens the store, for reading only if the disk is full, and loads the queues. */
+struct hf_store_options hf_store_options_of(struct hf_journal *journal, bool writable);
+/* Opens the store, healed if need be and for reading only if the disk is full, and loads it. */
 enum hf_status hf_recover_at_start(struct hf_journal *journal, struct hf_error *err);
 /* Tries to get a store that is not writable back to being so. */
 void hf_recover_writing(struct hf_journal *journal);
+
+/* load.c. For the opener, and then the keeper, while nothing is being written. */
+enum hf_status hf_load(struct hf_journal *journal, struct hf_error *err);
+/* Takes from the spare whatever is later there. */
+enum hf_status hf_load_spare(struct hf_journal *journal, struct hf_error *err);
+
+/* heal.c. For the opener, and then the keeper, but for the last. */
+/* As hf_inspect(), which is thorough if the store is suspect. */
+enum hf_status hf_check(struct hf_journal *journal, struct hf_error *err);
+/* Rebuilds the closed store. On entry *err says what the damage is. */
+enum hf_status hf_heal(struct hf_journal *journal, struct hf_error *err);
+/* Once it is open and loaded again. */
+void hf_count_loss(struct hf_journal *journal);
+/* Writes off records that a reader has missed. Those settled in the meantime do not count. */
+void hf_pass_damage(struct hf_queue *queue, struct hf_range range);
 
 /* trim.c. For the keeper, but for the first. */
 bool hf_is_trash(void *context, struct hf_key key);

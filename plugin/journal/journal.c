@@ -160,9 +160,11 @@ void hf_journal_stats(struct hf_journal *journal, struct hf_journal_stats *stats
     *stats = (struct hf_journal_stats){
         .bytes = journal->space.usage.total,
         .room = (uint64_t)HF_MAX(room, 0),
-        .refused = journal->refused,
+        .refused = journal->totals.refused,
         .fault = journal->fault_cause,
     };
+    if (journal->space.usage.has_damaged)
+        hf_error_set(&stats->damaged_dir, "%s/" HF_JOURNAL_DAMAGED_DIR, journal->dir);
     /* What is on offer does not fit, though something smaller would. */
     if (journal->fault == HF_OK && journal->out_of_reach > 0)
         hf_space_explain(journal, &journal->space, &stats->fault);

@@ -10,6 +10,7 @@
 #define SWEEP_INTERVAL_MS 10000
 #define FIRST_REOPEN_WAIT_MS 250
 #define LONGEST_REOPEN_WAIT_MS 8000
+#define CHECK_INTERVAL_MS 10000
 #define QUIET_AFTER_DROP_MS 600000
 
 /* In margins of room: making room starts below the first, and dropping aims for the second. */
@@ -20,6 +21,7 @@ struct keeper {
     struct hf_journal *journal;
     int64_t reopened_ms;
     int64_t reopen_wait_ms;
+    int64_t check_due_ms;
     int64_t swept_ms;
     int64_t swept_spent; /* The space's `spent` when the last sweep began. */
     bool owes_sweep;     /* What the last run of the broker left is unknown. */
@@ -30,6 +32,20 @@ struct keeper {
     int64_t dropped_ms;
 };
 
+/* A read has failed. If the files are sound after all, nobody need be refused. */
+static void check_suspicion(struct keeper *keeper)
+{
+    struct hf_journal *journal = keeper->journal;
+    struct hf_error cause;
+
+    if (!journal->is_suspect || !journal->writable || hf_clock_ms() < keeper->check_due_ms)
+        return;
+    if (hf_check(journal, &cause) == HF_EFORMAT)
+        hf_stop_writes(journal, HF_EIO, &cause);
+    else
+        keeper->check_due_ms = hf_clock_ms() + CHECK_INTERVAL_MS;
+}
+
 /* A disk that fails again soon after each reopening is tried less and less often. */
 static void keep_store_open(struct keeper *keeper)
 {
@@ -37,7 +53,7 @@ static void keep_store_open(struct keeper *keeper)
     const int64_t since_ms = hf_clock_ms() - keeper->reopened_ms;
 
     if (journal->writable && hf_store_has_failed(journal->store)) {
-        const struct hf_error cause = {"cannot compact the journal: its disk is full or failing"};
+        const struct hf_error cause = {"cannot compact the journal: a full disk, or damage"};
         hf_stop_writes(journal, HF_EIO, &cause);
     }
     if (journal->writable || since_ms < keeper->reopen_wait_ms)
@@ -186,9 +202,10 @@ void *hf_keeper_run(void *argument)
          hf_bell_answer(&journal->keeper.bell)) {
         struct pollfd bell = {journal->keeper.bell.fd, POLLIN, 0};
 
+        check_suspicion(&keeper);
         keep_store_open(&keeper);
         bool is_busy = !journal->writable || keep_room(&keeper);
-        is_busy |= hf_fault_tell_recovery(journal);
+        is_busy |= hf_fault_tell_recovery(journal) || journal->is_suspect;
         tell_end_of_dropping(&keeper);
         poll(&bell, 1, is_busy ? BUSY_INTERVAL_MS : IDLE_INTERVAL_MS);
     }

@@ -18,7 +18,7 @@ static char *copy_text(struct hf_bytes text)
     return strndup(text.size > 0 ? (const char *)text.data : "", text.size);
 }
 
-struct hf_queue *hf_queue_add(struct hf_journal *journal, uint32_t id, struct hf_queue_name name)
+static struct hf_queue *add(struct hf_journal *journal, uint32_t id, struct hf_queue_name name)
 {
     struct hf_queue *queue = calloc(1, sizeof *queue);
     struct hf_queue *_Atomic *end = &journal->queues;
@@ -49,23 +49,54 @@ static bool has_name(const struct hf_queue *queue, struct hf_queue_name name)
            hf_bytes_equal(hf_bytes_of(queue->gate), name.gate);
 }
 
-static enum hf_status find_or_make(struct hf_journal *journal, struct hf_queue_name name,
-                                   struct hf_queue **out, struct hf_error *err)
+static struct hf_queue *find(const struct hf_journal *journal, struct hf_queue_name name)
+{
+    struct hf_queue *queue = journal->queues;
+
+    while (queue != NULL && !has_name(queue, name))
+        queue = queue->next;
+    return queue;
+}
+
+static uint32_t unused_id(const struct hf_journal *journal)
 {
     uint32_t last_id = 0;
 
+    for (const struct hf_queue *queue = journal->queues; queue != NULL; queue = queue->next)
+        last_id = HF_MAX(last_id, queue->id);
+    return last_id + 1;
+}
+
+/* Queues that were made while the store could not be read are empty, and give way. */
+struct hf_queue *hf_queue_claim(struct hf_journal *journal, uint32_t id, struct hf_queue_name name)
+{
+    struct hf_queue *queue = hf_queue_by_id(journal, id);
+
+    if (queue != NULL && queue->is_claimed)
+        return queue;
+    if (queue != NULL)
+        queue->id = unused_id(journal);
+    queue = find(journal, name);
+    if (queue == NULL || queue->is_claimed)
+        queue = add(journal, id, name);
+    if (queue != NULL) {
+        queue->id = id;
+        queue->is_claimed = true;
+    }
+    return queue;
+}
+
+static enum hf_status find_or_make(struct hf_journal *journal, struct hf_queue_name name,
+                                   struct hf_queue **out, struct hf_error *err)
+{
     if (name.connection.size == 0)
         return hf_fail(err, HF_EINVAL, "a connection needs a name");
     if (name.lane == HF_LANE_HELD && name.gate.size == 0)
         return hf_fail(err, HF_EINVAL, "a gate needs a name");
     pthread_mutex_lock(&journal->lock);
-    struct hf_queue *queue = journal->queues;
-    for (; queue != NULL; queue = queue->next) {
-        if (has_name(queue, name))
-            break;
-        last_id = HF_MAX(last_id, queue->id);
-    }
-    if (queue == NULL && (queue = hf_queue_add(journal, last_id + 1, name)) != NULL) {
+    struct hf_queue *queue = find(journal, name);
+    if (queue == NULL && (queue = add(journal, unused_id(journal), name)) != NULL) {
+        queue->is_claimed = journal->is_loaded;
         queue->changes++;
         hf_save_soon(journal);
     }

@@ -1,5 +1,4 @@
 /* Reading a queue through a window: a copy of the stored values for a run of positions. */
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -9,7 +8,6 @@
 /* This near the tail, records are as good as sure to be in memory, where looking up each is cheaper
  * than a scan, which reads a block from every level. */
 #define NEAR_TAIL 32
-#define DAMAGE_LOG_INTERVAL_MS 60000
 
 /* In the window, each is followed by its value. */
 struct entry {
@@ -70,7 +68,9 @@ static enum hf_status fill_window(struct hf_reader *reader, uint64_t from, struc
 
     empty_window(reader);
     pthread_rwlock_rdlock(&journal->store_lock);
-    if (journal->store == NULL)
+    if (journal->store == NULL && journal->options.read_only)
+        status = hf_fault_get(journal, err);
+    else if (journal->store == NULL)
         status = hf_fail(err, HF_EBUSY, "the journal is waiting to be reopened");
     else if (end == from + 1)
         status = hf_store_get(journal->store, first, keep, reader, err);
@@ -78,6 +78,8 @@ static enum hf_status fill_window(struct hf_reader *reader, uint64_t from, struc
         status = hf_store_scan(journal->store, first, hf_record_key(queue, end), keep, reader, err);
     pthread_rwlock_unlock(&journal->store_lock);
 
+    if (status == HF_EIO && !atomic_exchange(&journal->is_suspect, true))
+        hf_bell_ring(&journal->keeper.bell);
     if (reader->window.failed) {
         empty_window(reader);
         return hf_fail_memory(err);
@@ -109,26 +111,6 @@ static uint64_t seek(struct hf_reader *reader, uint64_t position, struct hf_byte
         reader->offset += sizeof entry + entry.size;
     }
     return reader->covered.end;
-}
-
-/* Positions that were settled and trimmed in the meantime are no loss, and do not count. */
-static void write_off(struct hf_queue *queue, struct hf_range range)
-{
-    struct hf_journal *journal = queue->journal;
-    const int64_t now_ms = hf_clock_ms();
-
-    pthread_mutex_lock(&journal->lock);
-    const uint64_t lost = hf_queue_write_off(queue, range);
-    const bool tell = lost > 0 && now_ms - journal->damage_told_ms >= DAMAGE_LOG_INTERVAL_MS;
-    if (tell)
-        journal->damage_told_ms = now_ms;
-    pthread_mutex_unlock(&journal->lock);
-
-    if (tell)
-        hf_log(journal->log, HF_LOG_ERROR,
-               "the journal is damaged: connection %s has lost messages (%" PRIu64
-               " here); all such are counted as dropped, and the rest go on",
-               queue->connection, lost);
 }
 
 static uint64_t first_unsettled(const struct hf_queue *queue, uint64_t from)
@@ -166,7 +148,7 @@ enum hf_status hf_reader_read(struct hf_reader *reader, uint64_t *position,
             return HF_OK;
         }
         const struct hf_range lost = {next, HF_MAX(found, next + 1)};
-        write_off(queue, lost);
+        hf_pass_damage(queue, lost);
         next = lost.end;
     }
 }

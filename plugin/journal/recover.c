@@ -1,145 +1,32 @@
 /* Opening the store and bringing the queues in line with it: at the start, and after a failure. */
-#include <inttypes.h>
-
 #include "internal.h"
 
 /* With less, opening for writing would fail, or leave no room to save anything. */
 #define LEAST_FREE_TO_OPEN (96 * HF_KIB)
 
-struct loading {
-    struct hf_journal *journal;
-    struct hf_error *err;
-    enum hf_status status;
-};
-
-static bool load_queue(void *context, struct hf_key key, struct hf_bytes value)
+struct hf_store_options hf_store_options_of(struct hf_journal *journal, bool writable)
 {
-    struct loading *loading = context;
-    struct hf_queue_state state;
-    struct hf_queue_name name;
-
-    if (!hf_decode_queue(value, &name, &state)) {
-        hf_ranges_free(&state.settled);
-        loading->status = hf_fail(loading->err, HF_EIO,
-                                  "cannot read the state of queue %" PRIu32 " in the journal in %s",
-                                  key.queue, loading->journal->dir);
-        return false;
-    }
-    pthread_mutex_lock(&loading->journal->lock);
-    struct hf_queue *queue = hf_queue_add(loading->journal, key.queue, name);
-    if (queue != NULL) {
-        queue->state = state;
-        queue->tail = state.tail;
-        queue->peak_bytes = state.bytes;
-        queue->is_stored = true;
-    }
-    pthread_mutex_unlock(&loading->journal->lock);
-
-    if (queue == NULL) {
-        hf_ranges_free(&state.settled);
-        loading->status = hf_fail_memory(loading->err);
-    }
-    return queue != NULL;
+    return (struct hf_store_options){journal->dir, writable, (uint64_t)journal->unit, hf_is_trash,
+                                     journal};
 }
 
-static bool load_note(void *context, struct hf_key key, struct hf_bytes value)
+static void set_store(struct hf_journal *journal, struct hf_store *store)
 {
-    struct hf_journal *journal = context;
-
-    return hf_notes_load(&journal->notes, key.position, value);
-}
-
-static bool load_refused(void *context, struct hf_key key, struct hf_bytes value)
-{
-    struct hf_journal *journal = context;
-    struct hf_scanner in = {.rest = value};
-
-    (void)key;
-    journal->refused = journal->saved_refused = hf_scan_varint(&in);
-    return true;
-}
-
-static enum hf_status load_states(struct hf_journal *journal, struct hf_error *err)
-{
-    struct loading loading = {journal, err, HF_OK};
-    const struct hf_key from = {.kind = HF_KEY_QUEUE};
-    const struct hf_key to = {.kind = HF_KEY_QUEUE + 1};
-    const enum hf_status status =
-        hf_store_scan(journal->store, from, to, load_queue, &loading, err);
-
-    if (status != HF_OK || loading.status != HF_OK)
-        return status != HF_OK ? status : loading.status;
-    if (hf_store_scan(journal->store, (struct hf_key){.kind = HF_KEY_NOTE},
-                      (struct hf_key){.kind = HF_KEY_NOTE + 1}, load_note, journal, err) != HF_OK)
-        return HF_EIO;
-    return hf_store_get(journal->store, (struct hf_key){.kind = HF_KEY_REFUSED}, load_refused,
-                        journal, err);
-}
-
-struct transfer {
-    struct hf_source source;
-    size_t size;
-};
-
-struct catching_up {
-    struct hf_queue *queue;
-    struct hf_buffer transfers; /* Of struct transfer. */
-};
-
-static bool adopt_record(void *context, struct hf_key key, struct hf_bytes value)
-{
-    struct catching_up *work = context;
-    struct hf_journal *journal = work->queue->journal;
-    struct transfer transfer = {0};
-    struct hf_record record;
-
-    /* One that cannot be decoded is written off by the reader that comes to it. */
-    if (hf_decode_record(value, key.position, &record, &transfer.source)) {
-        transfer.size = hf_message_size(&record.message);
-        if (transfer.source.queue != 0)
-            hf_buffer_put(&work->transfers, &transfer, sizeof transfer);
-    }
-    work->queue->is_stored = true;
-    pthread_mutex_lock(&journal->lock);
-    hf_queue_admit(work->queue, key.position, transfer.size);
-    pthread_mutex_unlock(&journal->lock);
-    return true;
-}
-
-/* Takes in the records past each queue's tail: those since the last save, or those of a write that
- * was reported as failed and reached the disk all the same. So no position is used twice. */
-static enum hf_status catch_up(struct hf_journal *journal, struct hf_error *err)
-{
-    struct catching_up work = {.queue = journal->queues};
-    enum hf_status status = HF_OK;
-
-    for (; work.queue != NULL && status == HF_OK; work.queue = work.queue->next)
-        status = hf_store_scan(journal->store, hf_record_key(work.queue, work.queue->tail),
-                               hf_record_key(work.queue, UINT64_MAX), adopt_record, &work, err);
-
-    /* Only now is the source of every transfer sure to be known. */
-    const struct transfer *transfers = (const void *)work.transfers.data;
-    pthread_mutex_lock(&journal->lock);
-    for (size_t i = 0; i < work.transfers.size / sizeof *transfers; i++) {
-        struct hf_queue *source = hf_queue_by_id(journal, transfers[i].source.queue);
-        if (source != NULL)
-            hf_queue_hand_over(source, transfers[i].source.position, transfers[i].size);
-    }
-    pthread_mutex_unlock(&journal->lock);
-    hf_buffer_free(&work.transfers);
-    return status;
+    pthread_rwlock_wrlock(&journal->store_lock);
+    struct hf_store *old = journal->store;
+    journal->store = store;
+    pthread_rwlock_unlock(&journal->store_lock);
+    hf_store_close(old);
 }
 
 static enum hf_status open_store(struct hf_journal *journal, bool writable, struct hf_error *err)
 {
-    const struct hf_store_options options = {journal->dir, writable, (uint64_t)journal->unit,
-                                             hf_is_trash, journal};
+    const struct hf_store_options options = hf_store_options_of(journal, writable);
+    struct hf_store *store = NULL;
+    const enum hf_status status = hf_store_open(&options, &store, err);
 
-    pthread_rwlock_wrlock(&journal->store_lock);
-    hf_store_close(journal->store);
-    journal->store = NULL;
-    const enum hf_status status = hf_store_open(&options, &journal->store, err);
-    pthread_rwlock_unlock(&journal->store_lock);
+    set_store(journal, store);
+    journal->store_is_for_writing = writable;
     return status;
 }
 
@@ -162,7 +49,8 @@ static enum hf_status open_folder(struct hf_journal *journal, struct hf_error *e
     if (journal->folder >= 0)
         return HF_OK;
     const bool create = !journal->options.existing_only && !journal->options.read_only;
-    const enum hf_status status = hf_folder_open(journal->dir, create, &journal->folder, err);
+    const enum hf_status status = hf_folder_open(
+        journal->dir, create ? HF_FOLDER_CREATE : HF_FOLDER_TAKE, &journal->folder, err);
     if (status == HF_OK && journal->options.existing_only)
         adopt_limits(journal);
     if (status == HF_OK)
@@ -170,31 +58,55 @@ static enum hf_status open_folder(struct hf_journal *journal, struct hf_error *e
     return status;
 }
 
-/* Leaves the store open for writing; or else for reading, if there is one and it can be read. */
+static enum hf_status check_room(const struct hf_journal *journal, struct hf_error *err)
+{
+    if (hf_folder_disk(journal->folder).free < LEAST_FREE_TO_OPEN)
+        return hf_fail(err, HF_EFULL, "the journal is full: its disk has no space left");
+    return HF_OK;
+}
+
+/* A store that is damaged is not opened: a reader would write off what may yet be salvaged. */
+static enum hf_status make_sound(struct hf_journal *journal, struct hf_error *err)
+{
+    struct hf_error ignored;
+
+    if (!journal->options.read_only)
+        hf_folder_regain_access(journal->folder);
+    const enum hf_status status = hf_check(journal, err);
+    if (status != HF_EFORMAT)
+        return status;
+    hf_load_spare(journal, &ignored);
+    if (journal->options.read_only)
+        return hf_fail(err, HF_EFORMAT, "%s; start the broker, or run `holdfast repair`",
+                       err->text);
+    return hf_heal(journal, err);
+}
+
+/* Leaves the store open for writing; or else for reading, if there is one and it is sound. */
 static enum hf_status open_best(struct hf_journal *journal, struct hf_error *err)
 {
     const struct hf_space space = hf_space_measure(journal);
-    enum hf_status status;
+    const bool is_reading = journal->store != NULL && !journal->store_is_for_writing;
     struct hf_error ignored;
 
-    /* RocksDB would start afresh, and delete them. */
-    if (space.usage.logs + space.usage.tables > 0 && !hf_folder_has_store(journal->folder))
-        return hf_fail(err, HF_EIO, "the journal in %s has data but has lost its file CURRENT",
-                       journal->dir);
-    hf_space_tend_ballast(journal, &space);
-    if (hf_folder_disk(journal->folder).free < LEAST_FREE_TO_OPEN)
-        status = hf_fail(err, HF_EFULL, "the journal is full: its disk has no space left");
-    else
-        status = hf_folder_mark(journal->folder, err);
-    if (status == HF_OK)
-        status = open_store(journal, true, err);
-    if (status == HF_EFULL && journal->store == NULL)
-        hf_folder_set_ballast(journal->folder, 0);
+    if (!journal->options.read_only)
+        hf_space_tend_ballast(journal, &space);
+    if (is_reading && check_room(journal, err) != HF_OK)
+        return HF_EFULL;
+    set_store(journal, NULL);
+    enum hf_status status = make_sound(journal, err);
+    if (status != HF_OK)
+        return status;
+    if (journal->options.read_only)
+        return open_store(journal, false, err);
 
-    const bool needs_reading = journal->store == NULL || journal->store_is_for_writing;
-    if (status != HF_OK && needs_reading && hf_folder_has_store(journal->folder))
+    if ((status = check_room(journal, err)) == HF_OK &&
+        (status = hf_folder_mark(journal->folder, err)) == HF_OK)
+        status = open_store(journal, true, err);
+    if (status == HF_EFULL)
+        hf_folder_set_ballast(journal->folder, 0);
+    if (status != HF_OK && hf_folder_has_store(journal->folder))
         open_store(journal, false, &ignored);
-    journal->store_is_for_writing = status == HF_OK;
     return status;
 }
 
@@ -206,34 +118,60 @@ static void allow_writes(struct hf_journal *journal)
     pthread_mutex_lock(&journal->lock);
     for (struct hf_queue *queue = journal->queues; queue != NULL; queue = queue->next)
         queue->changes++;
-    hf_spare_soon(journal);
     pthread_mutex_unlock(&journal->lock);
     hf_unlock_writes(journal);
     hf_save(journal);
 }
 
+static enum hf_status open_and_load(struct hf_journal *journal, struct hf_error *err)
+{
+    enum hf_status status = open_best(journal, err);
+
+    if (journal->store != NULL) {
+        const enum hf_status loaded = hf_load(journal, err);
+        if (loaded != HF_OK) {
+            set_store(journal, NULL);
+            status = loaded;
+        }
+    }
+    if (status == HF_EIO)
+        journal->is_suspect = true;
+    return status;
+}
+
+static enum hf_status recover(struct hf_journal *journal, struct hf_error *err)
+{
+    const bool was_suspect = journal->is_suspect;
+    enum hf_status status = open_and_load(journal, err);
+
+    if (status == HF_EIO && !was_suspect)
+        status = open_and_load(journal, err);
+    if (status == HF_OK && journal->is_healing)
+        hf_count_loss(journal);
+    if (status == HF_OK && !journal->options.read_only)
+        allow_writes(journal);
+    return status;
+}
+
+static void refuse(struct hf_journal *journal, enum hf_status status, const struct hf_error *cause)
+{
+    hf_fault_set(journal, status == HF_EFULL ? HF_EFULL : HF_EIO, cause);
+}
+
 enum hf_status hf_recover_at_start(struct hf_journal *journal, struct hf_error *err)
 {
     struct hf_error cause;
-    enum hf_status opened = open_folder(journal, &cause);
+    enum hf_status status = open_folder(journal, &cause);
 
-    if (opened == HF_OK && journal->options.read_only)
-        opened = open_store(journal, false, &cause);
-    else if (opened == HF_OK)
-        opened = open_best(journal, &cause);
-    const bool is_unread = journal->store == NULL && hf_folder_has_store(journal->folder);
-    if (opened != HF_OK && (opened != HF_EFULL || is_unread))
-        return hf_fail(err, opened == HF_EFULL ? HF_EIO : opened, "%s", cause.text);
-
-    enum hf_status status = journal->store != NULL ? load_states(journal, err) : HF_OK;
-    if (status == HF_OK && journal->store != NULL)
-        status = catch_up(journal, err);
-    if (status != HF_OK || journal->options.read_only)
-        return status;
-    if (opened == HF_OK)
-        allow_writes(journal);
-    else
-        hf_fault_set(journal, opened, &cause);
+    journal->is_suspect = journal->options.thorough;
+    if (status == HF_OK)
+        status = recover(journal, &cause);
+    if (status == HF_OK)
+        return HF_OK;
+    /* A folder that never held a journal and cannot take one is a mistake in the configuration. */
+    if (status != HF_EFULL && (journal->folder < 0 || !hf_folder_has_store(journal->folder)))
+        return hf_fail(err, status, "%s", cause.text);
+    refuse(journal, status, &cause);
     return HF_OK;
 }
 
@@ -243,11 +181,7 @@ void hf_recover_writing(struct hf_journal *journal)
     enum hf_status status = open_folder(journal, &err);
 
     if (status == HF_OK)
-        status = open_best(journal, &err);
-    if (status == HF_OK)
-        status = catch_up(journal, &err);
-    if (status == HF_OK)
-        allow_writes(journal);
-    else
-        hf_fault_set(journal, status == HF_EFULL ? HF_EFULL : HF_EIO, &err);
+        status = recover(journal, &err);
+    if (status != HF_OK)
+        refuse(journal, status, &err);
 }

@@ -22,7 +22,9 @@ void hf_save_soon(struct hf_journal *journal)
 
 void hf_spare_soon(struct hf_journal *journal)
 {
-    set_due(journal, &journal->spare_due_ms, SPARE_DELAY_MS);
+    const int64_t sync_ms = journal->sync_ms;
+
+    set_due(journal, &journal->spare_due_ms, HF_MAX(sync_ms, SPARE_DELAY_MS));
 }
 
 void hf_sync_soon(struct hf_journal *journal)
@@ -60,13 +62,14 @@ static bool put_changed_state(struct hf_queue *queue)
     return hf_put_state(queue);
 }
 
-static bool put_refused(struct hf_journal *journal)
+static bool put_totals(struct hf_journal *journal)
 {
     hf_buffer_clear(&journal->scratch);
-    hf_buffer_put_varint(&journal->scratch, journal->refused);
+    hf_encode_totals(&journal->scratch,
+                     (struct hf_totals){journal->totals.refused, journal->totals.saves + 1});
     if (journal->scratch.failed)
         return false;
-    hf_store_put(journal->store, (struct hf_key){.kind = HF_KEY_REFUSED},
+    hf_store_put(journal->store, (struct hf_key){.kind = HF_KEY_TOTALS},
                  hf_buffer_bytes(&journal->scratch), (struct hf_bytes){0});
     return true;
 }
@@ -78,21 +81,24 @@ static enum hf_status write_states(struct hf_journal *journal, uint64_t *refused
 {
     pthread_mutex_lock(&journal->lock);
     journal->unsaved = 0;
-    *refused = journal->refused;
+    *refused = journal->totals.refused;
     bool changed = *refused != journal->saved_refused;
-    bool ok = !changed || put_refused(journal);
+    bool ok = true;
     for (struct hf_queue *queue = journal->queues; queue != NULL && ok; queue = queue->next) {
         changed |= queue->changes != queue->saved_changes;
         ok = put_changed_state(queue);
     }
     changed |= journal->notes.unsaved != NULL;
-    ok = ok && hf_notes_put_unsaved(journal);
+    ok = ok && hf_notes_put_unsaved(journal) && (!changed || put_totals(journal));
     pthread_mutex_unlock(&journal->lock);
 
-    if (ok)
-        return changed ? hf_commit(journal, false, err) : HF_OK;
-    hf_store_discard(journal->store);
-    return hf_fail_memory(err);
+    if (!ok) {
+        hf_store_discard(journal->store);
+        return hf_fail_memory(err);
+    }
+    const enum hf_status status = changed ? hf_commit(journal, false, err) : HF_OK;
+    journal->totals.saves += changed && status == HF_OK;
+    return status;
 }
 
 static void release_trash(struct hf_journal *journal)
@@ -132,19 +138,17 @@ static enum hf_status save(struct hf_journal *journal, bool states, struct hf_er
     journal->spare_due_ms = HF_NEVER;
     if (states)
         journal->save_due_ms = HF_NEVER;
-    if (journal->writable)
-        hf_spare_take(journal);
     pthread_mutex_unlock(&journal->lock);
     if (!journal->writable && (status = hf_fault_get(journal, err)) == HF_OK)
         status = hf_fail(err, HF_EINVAL, "the journal is open for reading only");
     if (status == HF_OK && states)
         status = write_states(journal, &refused, err);
-    /* A reopening asks for a save of its own. */
-    if (status != HF_OK && journal->writable) {
-        pthread_mutex_lock(&journal->lock);
+    pthread_mutex_lock(&journal->lock);
+    if (status == HF_OK)
+        hf_spare_take(journal);
+    else if (journal->writable) /* Otherwise the reopening will save. */
         hf_save_soon(journal);
-        pthread_mutex_unlock(&journal->lock);
-    }
+    pthread_mutex_unlock(&journal->lock);
     hf_unlock_writes(journal);
 
     if (status == HF_OK)

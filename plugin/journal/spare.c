@@ -5,12 +5,10 @@
  * and a torn one fails its checksum. */
 #include "internal.h"
 
-#define SPARE_FILE "STATES"
-
 void hf_spare_take(struct hf_journal *journal)
 {
     const struct hf_spare_head head = {journal->max_size, journal->min_free, journal->drop_oldest,
-                                       journal->refused};
+                                       journal->totals};
 
     hf_buffer_clear(&journal->spare);
     hf_encode_spare_head(&journal->spare, &head);
@@ -26,7 +24,7 @@ void hf_spare_take(struct hf_journal *journal)
 void hf_spare_write(struct hf_journal *journal)
 {
     if (!journal->spare.failed)
-        hf_folder_overwrite(journal->folder, SPARE_FILE, hf_buffer_bytes(&journal->spare));
+        hf_folder_overwrite(journal->folder, HF_SPARE_FILE, hf_buffer_bytes(&journal->spare));
 }
 
 bool hf_spare_read(int folder, struct hf_buffer *file, struct hf_spare_head *head,
@@ -35,6 +33,6 @@ bool hf_spare_read(int folder, struct hf_buffer *file, struct hf_spare_head *hea
     struct hf_error ignored;
 
     *queues = (struct hf_scanner){0};
-    return hf_folder_read(folder, SPARE_FILE, file, &ignored) == HF_OK &&
+    return hf_folder_read(folder, HF_SPARE_FILE, file, &ignored) == HF_OK &&
            hf_decode_spare(hf_buffer_bytes(file), head, queues);
 }

@@ -1,8 +1,8 @@
 #include "store.h"
 
-#include <endian.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <poll.h>
 #include <pthread.h>
 #include <rocksdb/c.h>
@@ -11,8 +11,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define KEY_SIZE 13
-#define LAST_LEVEL 2
+#include "raw.h"
+
 #define LONGEST_MOVE_MS 1000
 #define DISK_BLOCK UINT64_C(4096)
 #define KEPT_BATCH_SIZE ((size_t)1 << 20)
@@ -32,31 +32,6 @@ struct hf_store {
     rocksdb_readoptions_t *get_options;
 };
 
-struct raw_key {
-    char bytes[KEY_SIZE];
-};
-
-static struct raw_key pack(struct hf_key key)
-{
-    const uint32_t queue = htobe32(key.queue);
-    const uint64_t position = htobe64(key.position);
-    struct raw_key raw = {{(char)key.kind}};
-
-    memcpy(raw.bytes + 1, &queue, sizeof queue);
-    memcpy(raw.bytes + 1 + sizeof queue, &position, sizeof position);
-    return raw;
-}
-
-static bool unpack(const char *bytes, size_t size, struct hf_key *key)
-{
-    struct hf_scanner scanner = {.rest = {(const uint8_t *)bytes, size}};
-
-    key->kind = (uint8_t)hf_scan_uint(&scanner, 1);
-    key->queue = (uint32_t)hf_scan_uint(&scanner, 4);
-    key->position = hf_scan_uint(&scanner, 8);
-    return size == KEY_SIZE;
-}
-
 /* Turns RocksDB's error text, which is all that its C API gives, into a status, and frees it. */
 static enum hf_status outcome(char *cause, const char *action, struct hf_error *err)
 {
@@ -68,6 +43,9 @@ static enum hf_status outcome(char *cause, const char *action, struct hf_error *
         status = HF_EBUSY;
     else if (strstr(cause, strerror(ENOSPC)) != NULL || strstr(cause, strerror(EDQUOT)) != NULL)
         status = HF_EFULL;
+    else if (strstr(cause, strerror(EMFILE)) != NULL || strstr(cause, strerror(ENFILE)) != NULL ||
+             strstr(cause, strerror(ENOMEM)) != NULL)
+        status = HF_ENOMEM;
     hf_error_set(err, "cannot %s the journal: %s", action, cause);
     rocksdb_free(cause);
     return status;
@@ -82,7 +60,7 @@ static unsigned char filter_key(void *context, int level, const char *bytes, siz
     struct hf_key key;
 
     (void)level, (void)value, (void)value_size, (void)new_value, (void)new_size, (void)changed;
-    return unpack(bytes, size, &key) && store->given.is_trash(store->given.context, key);
+    return hf_unpack_key(bytes, size, &key) && store->given.is_trash(store->given.context, key);
 }
 /* NOLINTEND(readability-non-const-parameter) */
 
@@ -125,7 +103,7 @@ static void tune(rocksdb_options_t *options, uint64_t unit, char **cause)
              "compression_per_level=kLZ4Compression:kZSTD:kZSTD;compression_opts=-14:1:0;"
              "block_based_table_factory={format_version=5;checksum=kCRC32c;block_size=%" PRIu64 ";"
              "block_restart_interval=64;block_cache={capacity=1M;num_shard_bits=0}}",
-             unit / 2, unit, unit / 32, LAST_LEVEL + 1, unit, unit, unit * HF_COMPACTION_UNITS,
+             unit / 2, unit, unit / 32, HF_LAST_LEVEL + 1, unit, unit, unit * HF_COMPACTION_UNITS,
              HF_MIN(unit / 4, UINT64_C(65536)));
     rocksdb_get_options_from_string(defaults, text, options, cause);
     rocksdb_options_destroy(defaults);
@@ -195,9 +173,9 @@ void hf_store_close(struct hf_store *store)
 void hf_store_put(struct hf_store *store, struct hf_key key, struct hf_bytes head,
                   struct hf_bytes body)
 {
-    const struct raw_key raw = pack(key);
+    const struct hf_raw_key raw = hf_pack_key(key);
     const char *const keys[] = {raw.bytes};
-    const size_t key_sizes[] = {KEY_SIZE};
+    const size_t key_sizes[] = {HF_KEY_SIZE};
     const char *const parts[] = {(const char *)head.data, (const char *)body.data};
     const size_t part_sizes[] = {head.size, body.size};
 
@@ -207,7 +185,7 @@ void hf_store_put(struct hf_store *store, struct hf_key key, struct hf_bytes hea
 
 void hf_store_delete(struct hf_store *store, struct hf_key key)
 {
-    rocksdb_writebatch_delete(store->batch, pack(key).bytes, KEY_SIZE);
+    rocksdb_writebatch_delete(store->batch, hf_pack_key(key).bytes, HF_KEY_SIZE);
 }
 
 void hf_store_discard(struct hf_store *store)
@@ -236,14 +214,16 @@ enum hf_status hf_store_commit(struct hf_store *store, bool sync, struct hf_erro
 enum hf_status hf_store_scan(struct hf_store *store, struct hf_key from, struct hf_key to,
                              hf_store_visit *visit, void *context, struct hf_error *err)
 {
-    const struct raw_key lower = pack(from);
-    const struct raw_key upper = pack(to);
+    const struct hf_raw_key lower = hf_pack_key(from);
+    const struct hf_raw_key upper = hf_pack_key(to);
     rocksdb_readoptions_t *options = rocksdb_readoptions_create();
     char *cause = NULL;
 
-    rocksdb_readoptions_set_iterate_upper_bound(options, upper.bytes, KEY_SIZE);
+    rocksdb_readoptions_set_iterate_upper_bound(options, upper.bytes, HF_KEY_SIZE);
+    /* There are none. Minding them, 7.8 skips a file whose start it cannot read, with no error. */
+    rocksdb_readoptions_set_ignore_range_deletions(options, 1);
     rocksdb_iterator_t *iterator = rocksdb_create_iterator(store->db, options);
-    for (rocksdb_iter_seek(iterator, lower.bytes, KEY_SIZE); rocksdb_iter_valid(iterator);
+    for (rocksdb_iter_seek(iterator, lower.bytes, HF_KEY_SIZE); rocksdb_iter_valid(iterator);
          rocksdb_iter_next(iterator)) {
         struct hf_key key;
         struct hf_bytes value;
@@ -251,7 +231,7 @@ enum hf_status hf_store_scan(struct hf_store *store, struct hf_key from, struct 
         const char *key_bytes = rocksdb_iter_key(iterator, &key_size);
 
         value.data = (const uint8_t *)rocksdb_iter_value(iterator, &value.size);
-        if (unpack(key_bytes, key_size, &key) && !visit(context, key, value))
+        if (hf_unpack_key(key_bytes, key_size, &key) && !visit(context, key, value))
             break;
     }
     rocksdb_iter_get_error(iterator, &cause);
@@ -263,10 +243,10 @@ enum hf_status hf_store_scan(struct hf_store *store, struct hf_key from, struct 
 enum hf_status hf_store_get(struct hf_store *store, struct hf_key key, hf_store_visit *visit,
                             void *context, struct hf_error *err)
 {
-    const struct raw_key raw = pack(key);
+    const struct hf_raw_key raw = hf_pack_key(key);
     char *cause = NULL;
     rocksdb_pinnableslice_t *found =
-        rocksdb_get_pinned(store->db, store->get_options, raw.bytes, KEY_SIZE, &cause);
+        rocksdb_get_pinned(store->db, store->get_options, raw.bytes, HF_KEY_SIZE, &cause);
 
     if (found != NULL) {
         struct hf_bytes value;
@@ -280,11 +260,12 @@ enum hf_status hf_store_get(struct hf_store *store, struct hf_key key, hf_store_
 enum hf_status hf_store_delete_files(struct hf_store *store, struct hf_key first,
                                      struct hf_key last, struct hf_error *err)
 {
-    const struct raw_key lower = pack(first);
-    const struct raw_key upper = pack(last);
+    const struct hf_raw_key lower = hf_pack_key(first);
+    const struct hf_raw_key upper = hf_pack_key(last);
     char *cause = NULL;
 
-    rocksdb_delete_file_in_range(store->db, lower.bytes, KEY_SIZE, upper.bytes, KEY_SIZE, &cause);
+    rocksdb_delete_file_in_range(store->db, lower.bytes, HF_KEY_SIZE, upper.bytes, HF_KEY_SIZE,
+                                 &cause);
     return outcome(cause, "trim", err);
 }
 
@@ -295,7 +276,7 @@ static void compact(struct hf_store *store, const char *first, const char *last,
 
     rocksdb_compactoptions_set_exclusive_manual_compaction(options, 1);
     rocksdb_compactoptions_set_bottommost_level_compaction(options, last_level);
-    rocksdb_compact_range_opt(store->db, options, first, KEY_SIZE, last, KEY_SIZE);
+    rocksdb_compact_range_opt(store->db, options, first, HF_KEY_SIZE, last, HF_KEY_SIZE);
     rocksdb_compactoptions_destroy(options);
 }
 
@@ -311,8 +292,8 @@ static void compact_level(struct hf_store *store, int level)
         const char *first = rocksdb_livefiles_smallestkey(files, i, &first_size);
         const char *last = rocksdb_livefiles_largestkey(files, i, &last_size);
 
-        if (rocksdb_livefiles_level(files, i) == level && first_size == KEY_SIZE &&
-            last_size == KEY_SIZE)
+        if (rocksdb_livefiles_level(files, i) == level && first_size == HF_KEY_SIZE &&
+            last_size == HF_KEY_SIZE)
             compact(store, first, level == 0 ? first : last, LAST_LEVEL_SKIP);
     }
     rocksdb_livefiles_destroy(files);
@@ -342,7 +323,7 @@ enum hf_status hf_store_compact_staged(struct hf_store *store, struct hf_error *
     rocksdb_flushoptions_set_wait(options, 1);
     rocksdb_flush(store->db, options, &cause);
     rocksdb_flushoptions_destroy(options);
-    for (int level = 0; level < LAST_LEVEL && cause == NULL; level++)
+    for (int level = 0; level < HF_LAST_LEVEL && cause == NULL; level++)
         compact_level(store, level);
     await_moves(store);
     return outcome(cause, "compact", err);
@@ -350,8 +331,8 @@ enum hf_status hf_store_compact_staged(struct hf_store *store, struct hf_error *
 
 void hf_store_compact(struct hf_store *store, struct hf_key first, struct hf_key last)
 {
-    const struct raw_key lower = pack(first);
-    const struct raw_key upper = pack(last);
+    const struct hf_raw_key lower = hf_pack_key(first);
+    const struct hf_raw_key upper = hf_pack_key(last);
 
     compact(store, lower.bytes, upper.bytes, LAST_LEVEL_REWRITE);
 }
@@ -372,7 +353,7 @@ struct hf_tables hf_store_tables(struct hf_store *store)
     for (int i = 0; i < rocksdb_livefiles_count(files); i++) {
         const uint64_t blocks = (rocksdb_livefiles_size(files, i) + DISK_BLOCK - 1) / DISK_BLOCK;
         const uint64_t size = blocks * DISK_BLOCK;
-        if (rocksdb_livefiles_level(files, i) < LAST_LEVEL) {
+        if (rocksdb_livefiles_level(files, i) < HF_LAST_LEVEL) {
             tables.staged += size;
         } else {
             tables.at_rest += size;
@@ -385,15 +366,74 @@ struct hf_tables hf_store_tables(struct hf_store *store)
 
 uint64_t hf_store_size(struct hf_store *store, struct hf_key from, struct hf_key to)
 {
-    const struct raw_key lower = pack(from);
-    const struct raw_key upper = pack(to);
+    const struct hf_raw_key lower = hf_pack_key(from);
+    const struct hf_raw_key upper = hf_pack_key(to);
     const char *const lowers[] = {lower.bytes};
     const char *const uppers[] = {upper.bytes};
-    const size_t sizes[] = {KEY_SIZE};
+    const size_t sizes[] = {HF_KEY_SIZE};
     uint64_t size = 0;
     char *cause = NULL;
 
     rocksdb_approximate_sizes(store->db, 1, lowers, sizes, uppers, sizes, &size, &cause);
     rocksdb_free(cause);
     return size;
+}
+
+bool hf_store_list_tables(struct hf_store *store, struct hf_ranges *numbers)
+{
+    const rocksdb_livefiles_t *files = rocksdb_livefiles(store->db);
+    bool ok = true;
+
+    for (int i = 0; i < rocksdb_livefiles_count(files) && ok; i++) {
+        const char *name = rocksdb_livefiles_name(files, i);
+        const uint64_t number = strtoull(name + (name[0] == '/'), NULL, 10);
+        ok = hf_ranges_add(numbers, (struct hf_range){number, number + 1}, NULL);
+    }
+    rocksdb_livefiles_destroy(files);
+    return ok;
+}
+
+struct hf_table_writer {
+    rocksdb_sstfilewriter_t *file;
+    char *cause;
+    bool has_entries;
+};
+
+struct hf_table_writer *hf_table_writer_new(const struct hf_store_options *options,
+                                            const char *name)
+{
+    struct hf_table_writer *writer = calloc(1, sizeof *writer);
+    char path[PATH_MAX];
+
+    if (writer == NULL)
+        return NULL;
+    rocksdb_envoptions_t *environment = rocksdb_envoptions_create();
+    rocksdb_options_t *settings = rocksdb_options_create();
+    tune(settings, options->unit, &writer->cause);
+    writer->file = rocksdb_sstfilewriter_create(environment, settings);
+    snprintf(path, sizeof path, "%s/%s", options->dir, name);
+    if (writer->cause == NULL)
+        rocksdb_sstfilewriter_open(writer->file, path, &writer->cause);
+    rocksdb_options_destroy(settings);
+    rocksdb_envoptions_destroy(environment);
+    return writer;
+}
+
+void hf_table_writer_put(struct hf_table_writer *writer, struct hf_key key, struct hf_bytes value)
+{
+    if (writer->cause == NULL)
+        rocksdb_sstfilewriter_put(writer->file, hf_pack_key(key).bytes, HF_KEY_SIZE,
+                                  (const char *)value.data, value.size, &writer->cause);
+    writer->has_entries = true;
+}
+
+enum hf_status hf_table_writer_end(struct hf_table_writer *writer, struct hf_error *err)
+{
+    if (writer->cause == NULL && writer->has_entries)
+        rocksdb_sstfilewriter_finish(writer->file, &writer->cause);
+    rocksdb_sstfilewriter_destroy(writer->file);
+
+    const enum hf_status status = outcome(writer->cause, "salvage", err);
+    free(writer);
+    return status;
 }

@@ -6,13 +6,14 @@
 #define HOLDFAST_JOURNAL_STORE_H
 
 #include "holdfast/buffer.h"
+#include "holdfast/ranges.h"
 
 /* Stored numbers. What is rewritten sorts after the records, so that a new table file overlaps only
  * the newest of the old ones. */
 enum hf_key_kind {
     HF_KEY_RECORD = 0x10,
     HF_KEY_QUEUE = 0x80,
-    HF_KEY_REFUSED = 0x90,
+    HF_KEY_TOTALS = 0x90,
     HF_KEY_NOTE = 0xA0,
 };
 
@@ -32,6 +33,8 @@ struct hf_store_options {
     bool (*is_trash)(void *context, struct hf_key key);
     void *context;
 };
+
+#define HF_LAST_LEVEL 2
 
 /* Of the files at rest, a compaction takes in one, and this many units more. */
 #define HF_COMPACTION_UNITS 2
@@ -86,5 +89,16 @@ struct hf_tables {
 struct hf_tables hf_store_tables(struct hf_store *store);
 /* Roughly the bytes in table files from `from` up to `to`. */
 uint64_t hf_store_size(struct hf_store *store, struct hf_key from, struct hf_key to);
+
+/* Adds the numbers of the table files in use. False when out of memory. */
+bool hf_store_list_tables(struct hf_store *store, struct hf_ranges *numbers);
+
+/* Writes a table file in a store's folder, with no store open. NULL when out of memory. */
+struct hf_table_writer *hf_table_writer_new(const struct hf_store_options *options,
+                                            const char *name);
+/* In rising order. */
+void hf_table_writer_put(struct hf_table_writer *writer, struct hf_key key, struct hf_bytes value);
+/* Frees the writer. A file with no put is left unfinished. */
+enum hf_status hf_table_writer_end(struct hf_table_writer *writer, struct hf_error *err);
 
 #endif

@@ -32,6 +32,8 @@ static void stop_writes(struct hf_journal *journal, enum hf_status status,
                         const struct hf_error *cause)
 {
     journal->writable = false;
+    if (status == HF_EIO)
+        journal->is_suspect = true;
     pthread_mutex_lock(&journal->lock);
     hf_notes_mark_unsaved(&journal->notes);
     pthread_mutex_unlock(&journal->lock);

@@ -8,6 +8,7 @@ void hf_bench_backlog(void);
 void hf_bench_backlog_large(void);
 void hf_bench_replay(void);
 void hf_bench_pack(void);
+void hf_bench_wear(void);
 void hf_bench_ncd(void);
 void hf_bench_rules(void);
 

@@ -22,6 +22,7 @@ static const struct benchmark {
     {"backlog-large", "A backlog of 20 million readings", hf_bench_backlog_large, true},
     {"replay", "Replay at 2 Mbit/s with a 600 ms round trip", hf_bench_replay, false},
     {"pack", "Packing", hf_bench_pack, false},
+    {"wear", "Flash wear, in bytes written to the device a reading", hf_bench_wear, false},
     {"ncd", "The NCD shim", hf_bench_ncd, false},
     {"rules", "Rules and gates", hf_bench_rules, false},
 };

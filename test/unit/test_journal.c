@@ -202,7 +202,7 @@ START_TEST(opening_says_why_it_cannot)
     hf_rig_close(&rig);
 
     const char *mark = hf_path(rig.options.dir, "FORMAT");
-    hf_write_file(mark, "%d\n", HF_JOURNAL_FORMAT + 1);
+    hf_write_file(mark, "%d\n%d\n", HF_JOURNAL_FORMAT + 1, HF_JOURNAL_FORMAT + 1);
     const int watch = watch_changes(rig.options.dir);
     ck_assert_int_eq(hf_journal_open(&rig.options, NULL, &second, &rig.err), HF_EFORMAT);
     ck_assert_ptr_nonnull(strstr(rig.err.text, "newer"));

@@ -168,6 +168,8 @@ END_TEST
 
 static void append_and_rest(struct hf_rig *rig)
 {
+    /* A new queue is saved by itself, which would sync the messages too. */
+    ck_assert_ok(hf_journal_sync(rig->journal, &rig->err), &rig->err);
     hf_rig_append(rig, rig->queue, 100);
     progress->delivered = hf_rig_drain(rig, rig->queue, progress->delivered).count;
     progress->accepted = rig->next;
@@ -259,26 +261,6 @@ START_TEST(missing_and_garbled_records_are_counted_and_passed)
 }
 END_TEST
 
-START_TEST(a_journal_without_its_root_file_is_not_started_afresh)
-{
-    struct hf_rig rig = {0};
-
-    hf_rig_open(&rig);
-    hf_rig_append(&rig, rig.queue, 10);
-    hf_rig_close(&rig);
-    const char *current = hf_path(rig.options.dir, "CURRENT");
-    const char *aside = hf_path(rig.options.dir, "aside");
-    ck_assert_int_eq(rename(current, aside), 0);
-    for (int start = 0; start < 2; start++)
-        ck_assert_int_eq(hf_journal_open(&rig.options, NULL, &rig.journal, &rig.err), HF_EIO);
-
-    ck_assert_int_eq(rename(aside, current), 0);
-    hf_rig_open(&rig);
-    ck_assert_uint_eq(hf_rig_drain(&rig, rig.queue, UINT64_MAX).count, 10);
-    hf_rig_close(&rig);
-}
-END_TEST
-
 START_TEST(fates_lanes_and_keys_of_a_later_version_are_carried_along)
 {
     struct hf_rig rig = {0};
@@ -333,7 +315,6 @@ Suite *hf_test_suite(void)
     tcase_add_test(crash, a_power_cut_loses_nothing_acknowledged);
     hf_add_table_test(crash, a_power_cut_keeps_what_the_background_has_synced, interval_cases);
     hf_add_table_test(format, missing_and_garbled_records_are_counted_and_passed, gap_sizes);
-    tcase_add_test(format, a_journal_without_its_root_file_is_not_started_afresh);
     tcase_add_test(format, fates_lanes_and_keys_of_a_later_version_are_carried_along);
     tcase_add_test(format, the_stored_form_of_a_record_is_fixed_and_no_cut_of_it_decodes);
     return suite;
