@@ -155,9 +155,10 @@ static const struct {
 
 START_TEST(rule_test_says_what_would_be_done)
 {
+    const char *program = HF_COMMAND_PATH;
     const char *output = hf_scratch_file("output", "%s", "");
     struct hf_process command = hf_process_start(
-        HF_ARGS(HF_COMMAND_PATH, "rule", "test",
+        HF_ARGS(program, "rule", "test",
                 hf_path(HF_SOURCE_DIR "/conf/examples", trials[_i].example), "--topic",
                 trials[_i].topic, "--latest", hf_scratch_file("latest", "tags/pump/status 0\r\n")),
         (struct hf_process_options){.input = hf_scratch_file("payload", "%s", trials[_i].payload),

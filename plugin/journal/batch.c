@@ -1,7 +1,7 @@
 /* Each record is its lane (1 byte), its size (4), and the journal's own encoding of it. */
 #include "holdfast/batch.h"
 
-#include "../journal/format.h"
+#include "format.h"
 
 #define LENGTH_BYTES 4
 
