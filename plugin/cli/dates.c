@@ -5,7 +5,7 @@
 #include <string.h>
 #include <time.h>
 
-#include "../config/values.h"
+#include "holdfast/values.h"
 
 #define DIGITS "0123456789"
 #define HOUR_S 3600

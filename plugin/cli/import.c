@@ -6,12 +6,12 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "../config/values.h"
 #include "forms.h"
 #include "handling.h"
 #include "holdfast/batch.h"
 #include "holdfast/random.h"
 #include "holdfast/topic.h"
+#include "holdfast/values.h"
 #include "input.h"
 #include "session.h"
 #include "terminal.h"

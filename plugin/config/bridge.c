@@ -8,8 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "holdfast/values.h"
 #include "names.h"
-#include "values.h"
 
 #define DEFAULT_PORT 1883
 #define LEAST_KEEPALIVE_S 5

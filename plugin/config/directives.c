@@ -4,12 +4,12 @@
 
 #include "bridge.h"
 #include "holdfast/topic.h"
+#include "holdfast/values.h"
 #include "http.h"
 #include "names.h"
 #include "packing.h"
 #include "rules.h"
 #include "topics.h"
-#include "values.h"
 
 #define LEAST_JOURNAL_SIZE (UINT64_C(1) << 20)
 #define LEAST_BANDWIDTH 100

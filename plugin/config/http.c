@@ -3,7 +3,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "values.h"
+#include "holdfast/values.h"
 
 #define LETTERS_AND_DIGITS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 #define MAX_HEADERS 64

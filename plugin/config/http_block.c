@@ -3,9 +3,9 @@
 #include <string.h>
 #include <strings.h>
 
+#include "holdfast/values.h"
 #include "http.h"
 #include "http_url.h"
-#include "values.h"
 
 #define SQL_PATH "/rest/sql"
 #define ADAPTER_PATH "/influxdb/v1/"

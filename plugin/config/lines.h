@@ -6,9 +6,7 @@
 #include <stddef.h>
 #include <sys/stat.h>
 
-#include "holdfast/buffer.h"
-
-#define HF_BLANKS " \t"
+#include "holdfast/values.h"
 
 struct hf_place {
     const char *file; /* NULL for an option that the broker handed over. */

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "values.h"
+#include "holdfast/values.h"
 
 #define DEFAULT_PORT 1883
 

@@ -3,10 +3,10 @@
 #include <string.h>
 
 #include "holdfast/config.h"
+#include "holdfast/values.h"
 #include "listeners.h"
 #include "names.h"
 #include "parser.h"
-#include "values.h"
 
 #define MAX_PLUGIN_NAME 256
 

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "directives.h"
-#include "values.h"
+#include "holdfast/values.h"
 
 #define MAX_COMPARED 48
 

@@ -5,10 +5,10 @@
 #include <utlist.h>
 
 #include "block.h"
+#include "holdfast/values.h"
 #include "names.h"
 #include "rules.h"
 #include "setting.h"
-#include "values.h"
 
 #define MAX_CONNECTIONS 256
 #define MAX_FILES 1024

@@ -4,9 +4,9 @@
 #include <strings.h>
 
 #include "holdfast/sql.h"
+#include "holdfast/values.h"
 #include "names.h"
 #include "topics.h"
-#include "values.h"
 
 #define MAX_NAME 128
 #define MAX_ACTIONS 64

@@ -4,8 +4,8 @@
 
 #include "fingerprint.h"
 #include "holdfast/topic.h"
+#include "holdfast/values.h"
 #include "names.h"
-#include "values.h"
 
 bool hf_is_printable(struct hf_bytes text, bool tabs)
 {

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "holdfast/topic.h"
+#include "holdfast/values.h"
 #include "names.h"
-#include "values.h"
 
 #define SHARE "$share/"
 

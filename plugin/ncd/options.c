@@ -8,8 +8,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "../config/values.h"
 #include "holdfast/topic.h"
+#include "holdfast/values.h"
 #include "template.h"
 
 #define PASSWORD_VARIABLE "HOLDFAST_NCD_PASSWORD"

@@ -1,10 +1,12 @@
-/* The parts of a directive's value. Each hf_take_ call reads one from the front of *rest, and
+/* The parts of a setting's value. Each hf_take_ call reads one from the front of *rest, and
  * moves *rest past it and the blanks that follow. An error gives the cause alone, never the text.
  */
-#ifndef HOLDFAST_CONFIG_VALUES_H
-#define HOLDFAST_CONFIG_VALUES_H
+#ifndef HOLDFAST_VALUES_H
+#define HOLDFAST_VALUES_H
 
 #include "holdfast/buffer.h"
+
+#define HF_BLANKS " \t"
 
 /* In bytes: what an MQTT string can hold. */
 #define HF_MAX_VALUE 65535
