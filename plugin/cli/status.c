@@ -53,10 +53,8 @@ static void print_gates(const json_t *connection)
 static void print_unpack(const json_t *unpack)
 {
     if (unpack != NULL)
-        printf("\nunpacked: %" JSON_INTEGER_FORMAT " messages, of which %" JSON_INTEGER_FORMAT
-               " wait for unpack_rate\n",
-               json_integer_value(json_object_get(unpack, "accepted")),
-               json_integer_value(json_object_get(unpack, "queued")));
+        printf("\nunpacked: %.0f messages, of which %.0f wait for unpack_rate\n",
+               number(unpack, "accepted"), number(unpack, "queued"));
 }
 
 static void print_rules(json_t *rules)
