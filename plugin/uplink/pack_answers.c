@@ -26,6 +26,22 @@ void hf_pack_set_obstacle(struct hf_pack_uplink *self, const struct hf_error *wh
     self->obstacle = *why;
 }
 
+bool hf_pack_is_unanswered(const struct hf_pack_uplink *self)
+{
+    return self->stream.hello_sent_ms != 0 && !self->stream.open;
+}
+
+void hf_pack_miss_receipt(struct hf_pack_uplink *self)
+{
+    struct hf_error why;
+
+    hf_error_set(&why,
+                 "the upstream sends no receipt for packs; it needs Holdfast with an `unpack` "
+                 "line, and `topic write %s` in its ACL if it has one",
+                 (const char *)self->topic.data);
+    hf_pack_set_obstacle(self, &why);
+}
+
 /* Whatever has no receipt is packed again. The receiver knows what it has had. */
 static void begin_stream(struct hf_pack_uplink *self)
 {
@@ -96,10 +112,12 @@ static void on_down(void *context, enum hf_blame blame, const char *cause)
 {
     struct hf_pack_uplink *self = context;
 
-    blame = place_blame(self, blame);
-    /* Unless it is what the server hung up over, the new cause says more. */
+    /* Some servers hang up on what they refuse, and under MQTT 3 that is all they say. */
     if (!self->up || self->stream.open)
         self->obstacle.text[0] = '\0';
+    else if (blame != HF_BLAME_NONE && hf_pack_is_unanswered(self))
+        hf_pack_miss_receipt(self);
+    blame = place_blame(self, blame);
     hf_pack_forget_link(self);
     self->events.down(self->events.context, blame, cause);
 }
@@ -167,7 +185,6 @@ static void take_terms(struct hf_pack_uplink *self, struct hf_scanner *in)
     struct hf_pack_stream *stream = &self->stream;
     const uint64_t history = hf_scan_varint(in);
 
-    stream->hello_answered = true;
     if (!hf_bytes_equal(in->rest, hf_buffer_bytes(&self->patterns))) {
         /* On a new link the forwarder offers all that is queued again, in order. */
         if (self->withheld > 0 || self->queue.first != NULL)

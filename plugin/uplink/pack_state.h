@@ -34,7 +34,6 @@ struct hf_pack_stream {
     uint64_t hello_token; /* 0 unless a hello awaits the broker's acknowledgement. */
     int64_t hello_sent_ms;
     int64_t hello_due_ms;
-    bool hello_answered;
 };
 
 struct hf_pack_uplink {
@@ -73,6 +72,10 @@ struct hf_pack_uplink {
 /* pack_answers.c */
 struct hf_uplink_events hf_pack_events(struct hf_pack_uplink *self);
 void hf_pack_set_obstacle(struct hf_pack_uplink *self, const struct hf_error *why);
+/* Whether a hello has gone and no terms have come; and what to do once it is clear that none will.
+ */
+bool hf_pack_is_unanswered(const struct hf_pack_uplink *self);
+void hf_pack_miss_receipt(struct hf_pack_uplink *self);
 /* Has the next hello sent after a wait that grows with each. */
 void hf_pack_ask_later(struct hf_pack_uplink *self);
 /* The oldest pack has had no receipt, and never will. */

@@ -62,15 +62,9 @@ static int64_t hello_due_ms(const struct hf_pack_uplink *self)
 static void send_hello(struct hf_pack_uplink *self)
 {
     struct hf_pack_stream *stream = &self->stream;
-    struct hf_error why;
 
-    if (stream->hello_sent_ms != 0 && !stream->hello_answered) {
-        hf_error_set(&why,
-                     "the upstream sends no receipt for packs; it needs Holdfast with an `unpack` "
-                     "line, and `topic write %s` in its ACL if it has one",
-                     (const char *)self->topic.data);
-        hf_pack_set_obstacle(self, &why);
-    }
+    if (hf_pack_is_unanswered(self))
+        hf_pack_miss_receipt(self);
     hf_buffer_clear(&self->out);
     hf_pack_put_head(&self->out, HF_PACK_HELLO, stream->id, stream->sent);
     stream->hello_token = send_out(self);
