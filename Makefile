@@ -105,14 +105,13 @@ $(BUILD)/tidy/%.ok: %.c .clang-tidy $(filter %.h,$(C_FILES))
 
 tidy: $(patsubst %.c,$(BUILD)/tidy/%.ok,$(SOURCES))
 
-# cppcheck 2.10 takes two compound literals in one call for side effects, and cannot see Jansson.
+# cppcheck 2.10 takes two compound literals in one call for side effects.
 lint:
 	clang-format --dry-run --Werror $(C_FILES)
 	shellcheck $(SCRIPTS)
 	cppcheck --quiet --error-exitcode=1 --std=c11 --enable=warning,performance,portability \
 	    --inline-suppr -j$(JOBS) -Iinclude -D_GNU_SOURCE \
-	    --suppress=unknownEvaluationOrder '-Djson_object_foreach(o,k,v)=while(((k)=key(o))&&((v)=value(o)))' \
-	    '-Djson_array_foreach(a,i,v)=for((i)=0;((v)=value(a));(i)++)' plugin
+	    --suppress=unknownEvaluationOrder --include=.ci/cppcheck.h plugin
 	@$(MAKE) --no-print-directory -s -j$(JOBS) -k -O tidy
 
 format:
