@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "holdfast/batch.h"
+#include "holdfast/retention.h"
 #include "holdfast/topic.h"
 #include "target.h"
 
@@ -218,6 +219,16 @@ static bool can_be_sent(const struct hf_record *record)
     return record->send_qos > 0 && hf_topic_name_fault(record->message.topic) == NULL;
 }
 
+/* At the end of a queue, an old retained message would overwrite a newer value upstream. */
+static void settle_retain_flag(struct hf_journal *journal, const struct hf_target *to,
+                               const struct walk *from, struct hf_record *record)
+{
+    if (hf_retention_is_stale(journal, to->name, record) ||
+        (from != NULL && hf_retention_is_stale(journal, from->target.name, record)))
+        record->message.retain = false;
+    hf_retention_note(journal, to->name, record);
+}
+
 /* One write. The records are new, or else those that the walk `from` has copied. */
 static enum hf_status write_batch(const struct hf_scene *scene, const struct hf_target *to,
                                   struct hf_bytes batch, const struct walk *from,
@@ -245,7 +256,9 @@ static enum hf_status write_batch(const struct hf_scene *scene, const struct hf_
     for (size_t i = 0; status == HF_OK && hf_batch_next(&scanner, &lane, &records[i]); i++) {
         if (hf_rule_that_parked(&records[i]).size > 0)
             lane = HF_LANE_PARKED;
-        else if (lane == HF_LANE_BY_TOPIC)
+        else
+            settle_retain_flag(scene->journal, to, from, &records[i]);
+        if (lane == HF_LANE_BY_TOPIC)
             lane = lane_of(scene, to, records[i].message.topic);
         appends[i] = (struct hf_append){.queue = to->queues[lane], .record = &records[i]};
         if (from != NULL) {

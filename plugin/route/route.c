@@ -1,4 +1,5 @@
 /* Journaling a message: its copies for the topic lines, and what the rules make of it. */
+#include "holdfast/retention.h"
 #include "holdfast/topic.h"
 #include "internal.h"
 #include "lines.h"
@@ -42,6 +43,8 @@ static enum hf_status add_copy(struct hf_route *route, struct hf_outlet *outlet,
         sink->arriving(sink->context, (size_t)(outlet - route->outlets));
     const bool held = gate != NULL && hf_gate_draft_holding(gate, record.accepted);
     record.send_qos = outlet->qos;
+    if (outlet->config != NULL)
+        hf_retention_note(route->setup.journal, outlet->config->name, &record);
     hf_load_add(&route->job.load, held ? gate->held : outlet->queues[lane], &record);
     return HF_OK;
 }

@@ -141,6 +141,50 @@ START_TEST(move_hands_over_what_a_removed_connection_left)
 }
 END_TEST
 
+#define RETAINED_LINE(topic, more)                                  \
+    "{\"topic\":\"" topic "\",\"payload\":\"old\",\"retain\":true," \
+    "\"time\":\"2020-01-01T00:00:01Z\"" more "}\n"
+#define RETAINED_LINES(more) \
+    RETAINED_LINE("sensor_data/a", more) RETAINED_LINE("sensor_data/b", more)
+
+static const struct {
+    const char *connection;
+    const char *lines;
+    const char *then[4];
+} late_comers[] = {
+    {"cloud", RETAINED_LINES(""), {"resume", "cloud"}},
+    {"cloud", RETAINED_LINES(",\"reason\":\"refused\""), {"requeue", "cloud"}},
+    {"old", RETAINED_LINES(""), {"move", "old", "cloud"}},
+};
+
+START_TEST(an_old_retained_message_does_not_overwrite_a_newer_one)
+{
+    const char *file = hf_scratch_file("retained", "%s", late_comers[_i].lines);
+
+    start_with_old("");
+    hf_command("pause", "old");
+    if (_i > 0)
+        hf_command("import", late_comers[_i].connection, file);
+    ck_assert(hf_is_success(hf_publish_once(
+        (struct hf_client_options){.port = site.gateway->port},
+        (struct hf_publication){
+            .topic = "sensor_data/a", .payload = hf_bytes_of("new"), .qos = 1, .retain = true})));
+    hf_relay_set(site.link, HF_RELAY_OPEN);
+    hf_await(hf_site_report().delivered == 1);
+    stop_if(true);
+    if (_i == 0)
+        hf_command("import", late_comers[_i].connection, file);
+    hf_command_exits(0, late_comers[_i].then);
+    start_if(true);
+    hf_await(hf_subscriber_sees(site.consumer, "sensor_data/a", "old"));
+    hf_await(hf_subscriber_sees(site.consumer, "sensor_data/b", "old"));
+
+    struct hf_subscriber *late = hf_site_subscribe(site.upstream, "sensor_data/#");
+    hf_await(hf_subscriber_sees(late, "sensor_data/a", "new"));
+    hf_await(hf_subscriber_sees(late, "sensor_data/b", "old"));
+}
+END_TEST
+
 START_TEST(move_works_on_a_full_journal)
 {
     start_with_old("");
@@ -254,6 +298,7 @@ Suite *hf_test_suite(void)
     tcase_add_loop_test(tcase, parked_messages_are_listed_exported_and_requeued, 0, 2);
     tcase_add_test(tcase, requeue_leaves_alone_what_is_parked_again);
     tcase_add_loop_test(tcase, move_hands_over_what_a_removed_connection_left, 0, 2);
+    hf_add_table_test(tcase, an_old_retained_message_does_not_overwrite_a_newer_one, late_comers);
     tcase_add_test(tcase, move_works_on_a_full_journal);
     tcase_add_loop_test(tcase, a_full_disk_can_be_exported_and_purged, 0, 2);
     tcase_add_loop_test(tcase, a_move_that_is_killed_loses_and_doubles_nothing, 0, 2);
