@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "holdfast/topic.h"
 #include "holdfast/uplink.h"
 
 /* A server keeps one subscription to a pattern, so the first to name it stands for all. */
@@ -49,7 +50,6 @@ enum hf_status hf_mqtt_options_of(const struct hf_connection_config *config,
                                   struct hf_mqtt_options *options, struct hf_error *err)
 {
     bool in = false;
-    bool out = false;
 
     subscriptions->count = 0;
     subscriptions->list =
@@ -60,7 +60,6 @@ enum hf_status hf_mqtt_options_of(const struct hf_connection_config *config,
     for (size_t i = 0; i < config->topic_count; i++) {
         const struct hf_topic_config *topic = &config->topics[i];
         in |= topic->in;
-        out |= topic->out;
         if (topic->in)
             add(subscriptions,
                 (struct hf_mqtt_subscription){.pattern = topic->subscription, .qos = topic->qos});
@@ -70,7 +69,6 @@ enum hf_status hf_mqtt_options_of(const struct hf_connection_config *config,
             add(subscriptions, (struct hf_mqtt_subscription){
                                    .pattern = config->topics[i].remote_pattern, .cancel = true});
     }
-    subscriptions->two_way = in && out;
 
     *options = (struct hf_mqtt_options){
         .protocol = config->protocol,
@@ -96,6 +94,17 @@ enum hf_status hf_mqtt_options_of(const struct hf_connection_config *config,
         .will = notification(config, "0"),
     };
     return HF_OK;
+}
+
+bool hf_mqtt_subscriptions_cover(const struct hf_mqtt_subscriptions *subscriptions,
+                                 struct hf_bytes topic)
+{
+    for (size_t i = 0; i < subscriptions->count; i++) {
+        const struct hf_mqtt_subscription *listed = &subscriptions->list[i];
+        if (!listed->cancel && hf_topic_matches(hf_bytes_of(listed->pattern), topic))
+            return true;
+    }
+    return false;
 }
 
 void hf_mqtt_subscriptions_free(struct hf_mqtt_subscriptions *subscriptions)

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "mqtt_addresses.h"
+#include "mqtt_echoes.h"
 #include "mqtt_options.h"
 
 #define THROTTLED_MS 1000
@@ -16,6 +17,7 @@ struct mqtt_uplink {
     struct hf_mqtt_subscriptions subscriptions;
     struct hf_mqtt_limits limits;
     struct hf_mqtt_addresses addresses;
+    struct hf_mqtt_echoes echoes;
     uint64_t unanswered; /* On this link. */
     int64_t now_ms;
     struct hf_log_ration warnings;
@@ -24,7 +26,6 @@ struct mqtt_uplink {
     /* Each change that the server forces on messages is logged once. */
     bool told_of_qos;
     bool told_of_retain;
-    bool told_of_echo;
 };
 
 static struct mqtt_uplink *self_of(struct hf_uplink *uplink)
@@ -50,13 +51,7 @@ static void on_up(void *context, const struct hf_mqtt_limits *limits)
                         "connection %s: using %s port %u", self->config->name, address->host,
                         (unsigned)address->port);
     }
-    if (limits->may_echo && self->subscriptions.two_way && !self->told_of_echo) {
-        self->told_of_echo = true;
-        hf_log(self->log, HF_LOG_WARNING,
-               "connection %s: under %s without try_private, a message comes back if its topic "
-               "goes both ways",
-               self->config->name, info.protocol);
-    }
+    hf_mqtt_echoes_clear(&self->echoes);
     self->events.up(self->events.context, &info);
 }
 
@@ -79,9 +74,10 @@ static void on_verdict(void *context, uint64_t token, enum hf_verdict verdict, c
 
 static bool on_inbound(void *context, const struct hf_message *message)
 {
-    const struct mqtt_uplink *self = context;
+    struct mqtt_uplink *self = context;
 
-    return self->events.inbound(self->events.context, message);
+    return hf_mqtt_echoes_cancel(&self->echoes, message, self->now_ms) ||
+           self->events.inbound(self->events.context, message);
 }
 
 static void on_subscribed(void *context, const struct hf_mqtt_subscription *subscription,
@@ -182,9 +178,14 @@ static void tell_of_changes(struct mqtt_uplink *self, const struct hf_record *re
 
 static void uplink_send(struct hf_uplink *uplink, uint64_t token, const struct hf_record *record)
 {
-    self_of(uplink)->unanswered += record->send_qos > 0;
-    tell_of_changes(self_of(uplink), record);
-    hf_mqtt_publish(self_of(uplink)->client, token, record->id, &record->message, record->send_qos);
+    struct mqtt_uplink *self = self_of(uplink);
+
+    self->unanswered += record->send_qos > 0;
+    tell_of_changes(self, record);
+    if (self->limits.may_echo &&
+        hf_mqtt_subscriptions_cover(&self->subscriptions, record->message.topic))
+        hf_mqtt_echoes_expect(&self->echoes, &record->message, self->now_ms);
+    hf_mqtt_publish(self->client, token, record->id, &record->message, record->send_qos);
 }
 
 static bool uplink_is_sending(struct hf_uplink *uplink, uint64_t token)
@@ -201,6 +202,7 @@ static void uplink_destroy(struct hf_uplink *uplink)
 {
     hf_mqtt_free(self_of(uplink)->client);
     hf_mqtt_subscriptions_free(&self_of(uplink)->subscriptions);
+    hf_mqtt_echoes_clear(&self_of(uplink)->echoes);
     free(uplink);
 }
 

@@ -64,6 +64,24 @@ START_TEST(both_ways_with_prefixes_has_no_echo)
 }
 END_TEST
 
+START_TEST(an_echo_is_passed_over_and_a_like_message_is_not)
+{
+    start_subscribed(
+        (struct hf_site_plan){.topics = "topic # both 1 here/ there/",
+                              .connection = "bridge_protocol_version mqttv311\ntry_private false"},
+        "there/#");
+    struct hf_subscriber *local = hf_site_subscribe(site.gateway, "#");
+
+    for (int i = 0; i < 3; i++)
+        hf_site_say("here/lamp", "on");
+    hf_await(hf_site_report().delivered == 3);
+    say_there("there/lamp", "on");
+    say_there("there/end", "end");
+    hf_await(hf_subscriber_sees(local, "here/end", "end"));
+    ck_assert_uint_eq(hf_subscriber_tally(local).total, 5);
+}
+END_TEST
+
 START_TEST(properties_and_a_large_payload_come_down)
 {
     const size_t size = 1500000;
@@ -252,6 +270,7 @@ Suite *hf_test_suite(void)
     TCase *tcase = hf_site_case(suite, "directions");
 
     hf_add_table_test(tcase, both_ways_with_prefixes_has_no_echo, versions);
+    tcase_add_test(tcase, an_echo_is_passed_over_and_a_like_message_is_not);
     hf_add_table_test(tcase, a_forbidden_subscription_is_logged_and_data_flows, refusals);
     tcase_add_loop_test(tcase, commands_sent_during_an_outage_come_down_afterwards, 0, 2);
     tcase_add_loop_test(tcase, two_gateways_split_a_shared_subscription, 0, 2);
