@@ -27,6 +27,7 @@ struct hf_watch {
     struct hf_retained retained;
     struct hf_tap fetcher;
     bool fetching;
+    int64_t last_proof; /* The fetcher's whispers up to this one came before it subscribed. */
     unsigned failed_rounds;
     int64_t fetch_ms;
 

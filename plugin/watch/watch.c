@@ -206,9 +206,9 @@ static void fetch(struct hf_watch *watch, const struct hf_watch_broker *broker, 
         hf_tap_subscribe(fetcher, &patterns);
         hf_buffer_free(&patterns);
         watch->fetching = true;
-        fetcher->heard = fetcher->whispered = 0;
+        watch->last_proof = fetcher->whispered;
     }
-    const bool complete = fetcher->state == HF_TAP_OPEN && fetcher->heard > 0;
+    const bool complete = fetcher->state == HF_TAP_OPEN && fetcher->heard > watch->last_proof;
     if (!complete && fetcher->state != HF_TAP_FAILED &&
         now_ms - fetcher->opened_ms < LONGEST_ROUND_MS) {
         if (watch->fetching && fetcher->asked.size == 0)
@@ -240,7 +240,7 @@ static void be_up(struct hf_watch *watch)
                      mount_point[0] != '\0' ? "add a listener without a mount_point"
                                             : "let local_username read them in the ACL");
     } else {
-        if (strcmp(watch->report.state, "down") == 0)
+        if (watch->logged.text[0] != '\0' && strcmp(watch->report.state, "up") != 0)
             hf_log_rationed(watch->log, &watch->ration, hf_clock_ms(), HF_LOG_NOTICE,
                             "watch: subscribed on %s", watch->tap.door.name);
         if (strcmp(watch->report.state, "up") != 0 || watch->report.error.text[0] != '\0')

@@ -1,4 +1,7 @@
 /* What the watch adds to the message event, and that it adds nothing else. */
+#include <stdlib.h>
+
+#include "support/scratch.h"
 #include "support/setup.h"
 #include "support/watching.h"
 
@@ -165,6 +168,27 @@ START_TEST(what_comes_down_does_not_go_back_up)
 }
 END_TEST
 
+START_TEST(a_later_plugin_has_its_say_and_its_own_messages_go_up)
+{
+    hf_site_prepare((struct hf_site_plan){0});
+    hf_write_file(site.gateway->holdfast_conf, "journal_dir %s\n%s\n", site.gateway->journal_dir,
+                  site.gateway->holdfast_lines);
+    free(site.gateway->holdfast_lines);
+    site.gateway->holdfast_lines = NULL; /* Or the kit would load Holdfast last. */
+    hf_broker_mosquitto(site.gateway, "plugin %s\nplugin_opt_include %s\nplugin %s", HF_PLUGIN_PATH,
+                        site.gateway->holdfast_conf, HF_BUILD_DIR "/test/other_plugin.so");
+    hf_broker_start(site.gateway);
+    hf_await_watch("up");
+    ck_assert(!hf_is_success(
+        hf_publish_once((struct hf_client_options){.port = site.gateway->port},
+                        (struct hf_publication){STATE, hf_bytes_of("bad"), 1, false, NULL})));
+    hf_site_say(STATE, "raw");
+    hf_await(hf_subscriber_sees(site.consumer, "sensor_data/echo", "echo"));
+    ck_assert(hf_subscriber_sees(site.consumer, STATE, "new"));
+    hf_assert_accepted(2);
+}
+END_TEST
+
 START_TEST(sys_topics_go_up_if_a_line_asks)
 {
     start((struct hf_site_plan){.topics = "topic # out 1 $SYS/ sys/", .gateway = "sys_interval 1"});
@@ -234,6 +258,8 @@ Suite *hf_test_suite(void)
     tcase_add_test(once, a_qos_2_message_released_late_goes_once);
     tcase_add_test(once, messages_larger_than_a_socket_go_once);
     tcase_add_test(once, what_comes_down_does_not_go_back_up);
+    tcase_add_test(hf_site_case(suite, "plugins"),
+                   a_later_plugin_has_its_say_and_its_own_messages_go_up);
     tcase_add_test(retained, sys_topics_go_up_if_a_line_asks);
     tcase_add_test(retained, retained_messages_go_up_once_for_each_new_line);
     tcase_add_test(retained, a_qos_0_line_gets_the_retained_state_at_each_link_up);
