@@ -23,6 +23,7 @@
 
 struct hf_connection_report {
     struct hf_forward_status forward;
+    struct hf_uplink_remarks remarks;
     uint64_t relayed; /* By QoS 0 topic lines, since the start. */
     uint64_t not_relayed;
     uint64_t received; /* Messages that came down, since the start. */

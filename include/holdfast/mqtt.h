@@ -138,11 +138,15 @@ void hf_mqtt_forget(struct hf_mqtt *client, uint64_t token);
 /* Of all its links, as of the last step. A time is 0 if that has not happened yet. */
 struct hf_mqtt_traffic {
     uint64_t bytes_sent; /* With the overhead of TLS. */
+    uint64_t unheard;    /* Messages acknowledged with "no matching subscribers". */
     int64_t heard_ms;    /* When the server last sent anything. */
     int64_t held_ms;     /* When the cap on bandwidth last kept bytes waiting. */
 };
 
 struct hf_mqtt_traffic hf_mqtt_traffic(const struct hf_mqtt *client);
+
+/* Why the birth message and the will were given up, or NULL. */
+const struct hf_error *hf_mqtt_why_silent(const struct hf_mqtt *client);
 
 enum hf_mqtt_probe {
     HF_MQTT_PROBE_NONE,

@@ -53,6 +53,13 @@ struct hf_uplink_events {
     void *context;
 };
 
+/* What the operator should know of a link that works. A text is empty while it does not apply. */
+struct hf_uplink_remarks {
+    uint64_t unheard;              /* Acknowledgements that said nobody had subscribed. */
+    struct hf_error inbound;       /* Why messages do not come down. */
+    struct hf_error notifications; /* Why they were given up. */
+};
+
 struct hf_uplink;
 
 struct hf_uplink_ops {
@@ -100,6 +107,7 @@ struct hf_uplink {
     uint64_t bytes_sent; /* On all its links. */
     int64_t heard_ms;    /* When the server last sent anything. */
     bool throttled;      /* `bandwidth` has held bytes back within the last second. */
+    const struct hf_uplink_remarks *remarks; /* NULL for a transport that makes none. */
     /* Set before a LATER verdict or a `down` when the server names a wait (Retry-After). No stored
      * record is sent and no attempt made until it is over, or for an hour if it is longer. */
     int64_t retry_after_ms; /* A duration. The forwarder sets it back to 0. */

@@ -57,6 +57,8 @@ static const struct metric connection_metrics[] = {
     {"delivered_messages_total", "delivered", AMOUNT, "Messages that the upstream acknowledged."},
     {"dropped_messages_total", "dropped", AMOUNT, "Messages that were dropped."},
     {"dropped_by_cause_messages_total", "dropped_by", BY_CAUSE, "Dropped messages, by cause."},
+    {"unheard_messages_total", "unheard", AMOUNT,
+     "Delivered messages that found no subscriber upstream."},
     {"received_messages_total", "received", AMOUNT, "Messages received from the upstream."},
     {"relayed_messages_total", "relayed", AMOUNT, "Messages of QoS 0 topic lines that were sent."},
     {"not_relayed_messages_total", "not_relayed", AMOUNT,

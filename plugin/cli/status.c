@@ -97,6 +97,9 @@ static void print_connection(const char *name, const json_t *connection)
             printf("  %-12s %.0f for %s\n", "dropped", json_number_value(dropped), cause);
     }
     print_gates(connection);
+    if (number(connection, "unheard") > 0)
+        printf("  %-12s %.0f found no subscriber upstream\n", "unheard",
+               number(connection, "unheard"));
     if (number(connection, "received") > 0)
         printf("  %-12s %.0f\n", "came down", number(connection, "received"));
     if (has_number(connection, "accepted_per_s"))

@@ -163,7 +163,9 @@ static json_t *describe_running(const struct hf_scene *scene, size_t index, stru
                           "last_error", hf_json_text(status->last_error), "stuck", status->held,
                           "bytes_sent", count(status->bytes_sent), "received",
                           count(report.received), "relayed", count(report.relayed), "not_relayed",
-                          count(report.not_relayed), "notes", hf_list_notes(config, status)));
+                          count(report.not_relayed), "notes", hf_list_notes(config, &report)));
+    json_object_set_new(object, "unheard", count(report.remarks.unheard));
+    json_object_set_new(object, "inbound_error", hf_json_text(report.remarks.inbound));
     return object;
 }
 

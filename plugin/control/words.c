@@ -82,8 +82,9 @@ json_t *hf_explain_limit(const struct hf_connection_config *config,
 }
 
 json_t *hf_list_notes(const struct hf_connection_config *config,
-                      const struct hf_forward_status *status)
+                      const struct hf_connection_report *report)
 {
+    const struct hf_forward_status *status = &report->forward;
     const bool old_by_choice =
         config->protocol == HF_PROTOCOL_V31 || config->protocol == HF_PROTOCOL_V311;
     json_t *notes = json_array();
@@ -95,6 +96,8 @@ json_t *hf_list_notes(const struct hf_connection_config *config,
             json_array_append_new(notes,
                                   json_sprintf(HF_NOTE_QOS_0, config->topics[i].local_pattern));
     }
+    if (report->remarks.notifications.text[0] != '\0')
+        json_array_append_new(notes, hf_json_text(report->remarks.notifications));
     return notes;
 }
 
@@ -116,6 +119,9 @@ static void add_connection_problems(json_t *problems, const char *name, const js
              (strcmp(state, "up") == 0 && json_is_true(json_object_get(connection, "stuck"))))
         json_array_append_new(
             problems, json_sprintf("connection %s: %s", name, text_at(connection, "limit")));
+    if (text_at(connection, "inbound_error")[0] != '\0')
+        json_array_append_new(problems, json_sprintf("connection %s: %s", name,
+                                                     text_at(connection, "inbound_error")));
     if (parked > 0)
         json_array_append_new(problems, json_sprintf("connection %s has %" JSON_INTEGER_FORMAT
                                                      " parked; requeue or purge them",

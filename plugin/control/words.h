@@ -13,7 +13,7 @@ const char *hf_state_word(const struct hf_forward_status *status);
 json_t *hf_explain_limit(const struct hf_connection_config *config,
                          const struct hf_forward_status *status);
 json_t *hf_list_notes(const struct hf_connection_config *config,
-                      const struct hf_forward_status *status);
+                      const struct hf_connection_report *report);
 
 /* Adds "problems" and "healthy" to a report, from what else it says. */
 void hf_add_problems(json_t *report);

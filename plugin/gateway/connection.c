@@ -44,6 +44,7 @@ struct hf_connection {
 
     pthread_mutex_t status_lock;
     struct hf_forward_status status;
+    struct hf_uplink_remarks remarks;
 };
 
 static unsigned now_s(void)
@@ -123,6 +124,8 @@ static void share_status(struct hf_connection *connection)
 
     pthread_mutex_lock(&connection->status_lock);
     connection->status = *status;
+    if (connection->uplink->remarks != NULL)
+        connection->remarks = *connection->uplink->remarks;
     if (config->pack)
         add_obstacle(&connection->status, hf_pack_uplink_obstacle(connection->uplink));
     pthread_mutex_unlock(&connection->status_lock);
@@ -311,6 +314,7 @@ void hf_connection_report(struct hf_connection *connection, struct hf_connection
 {
     pthread_mutex_lock(&connection->status_lock);
     report->forward = connection->status;
+    report->remarks = connection->remarks;
     pthread_mutex_unlock(&connection->status_lock);
     report->forward.paused = connection->paused; /* At once, before the thread has woken. */
     report->relayed = connection->relays.sent;

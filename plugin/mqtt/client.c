@@ -240,8 +240,14 @@ void hf_mqtt_forget(struct hf_mqtt *client, uint64_t token)
 struct hf_mqtt_traffic hf_mqtt_traffic(const struct hf_mqtt *client)
 {
     return (struct hf_mqtt_traffic){.bytes_sent = client->stream.meter.sent,
+                                    .unheard = client->session.unheard,
                                     .heard_ms = client->heard_ms,
                                     .held_ms = client->stream.meter.held_ms};
+}
+
+const struct hf_error *hf_mqtt_why_silent(const struct hf_mqtt *client)
+{
+    return client->session.why_silent.text[0] != '\0' ? &client->session.why_silent : NULL;
 }
 
 void hf_mqtt_probe(struct hf_mqtt *client, const struct hf_address *address)

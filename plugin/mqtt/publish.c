@@ -236,6 +236,7 @@ static bool answer_qos2(struct hf_mqtt_session *session, unsigned type, struct h
 
     link->pings_while_clearing = 0;
     if (news == HF_QOS2_RECEIVED) {
+        session->unheard += reply->code == HF_MQTT_NO_SUBSCRIBERS;
         hf_mqtt_put_pubrel(&link->out, reply->id);
         add_mark(&link->leaving, link, *token);
     }
@@ -256,6 +257,7 @@ void hf_mqtt_publish_answered(struct hf_mqtt_session *session, unsigned type,
 
     const enum hf_verdict verdict = hf_mqtt_verdict(reply->code);
     if (verdict == HF_VERDICT_OK) {
+        session->unheard += reply->code == HF_MQTT_NO_SUBSCRIBERS;
         give_verdict(session, token, verdict, "");
         return;
     }

@@ -6,6 +6,7 @@
 
 /* The codes that the client acts on by itself. */
 enum {
+    HF_MQTT_NO_SUBSCRIBERS = 0x10,
     HF_MQTT_FIRST_ERROR = 0x80,
     HF_MQTT_BAD_VERSION = 0x84,
     HF_MQTT_BAD_CLIENTID = 0x85,

@@ -78,6 +78,8 @@ struct hf_mqtt_session {
     bool careful;              /* The next link makes its requests one at a time. */
     struct hf_mqtt_request *requests;       /* The birth message, then each subscription. */
     uint8_t unreleased[UINT16_MAX / 8 + 1]; /* A bit for each QoS 2 id that has come down. */
+    uint64_t unheard;
+    struct hf_error why_silent;
     struct hf_mqtt_qos2 qos2;
     uint64_t qos1_tokens[HF_MQTT_QOS1_IDS];
     struct hf_mqtt_link link;

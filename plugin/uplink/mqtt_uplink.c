@@ -1,6 +1,7 @@
 #include "mqtt_uplink.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "mqtt_addresses.h"
 #include "mqtt_echoes.h"
@@ -18,6 +19,9 @@ struct mqtt_uplink {
     struct hf_mqtt_limits limits;
     struct hf_mqtt_addresses addresses;
     struct hf_mqtt_echoes echoes;
+    struct hf_uplink_remarks remarks;
+    char **refused;      /* For each subscription: why it is not in force, or NULL. */
+    bool stalled;        /* A message that came down on this link was not stored. */
     uint64_t unanswered; /* On this link. */
     int64_t now_ms;
     struct hf_log_ration warnings;
@@ -31,6 +35,18 @@ struct mqtt_uplink {
 static struct mqtt_uplink *self_of(struct hf_uplink *uplink)
 {
     return (struct mqtt_uplink *)uplink;
+}
+
+static void remark_on_inbound(struct mqtt_uplink *self)
+{
+    const char *first =
+        self->stalled ? "nothing comes down, as the journal cannot take the next message" : "";
+
+    for (size_t i = 0; i < self->subscriptions.count && first[0] == '\0'; i++) {
+        if (self->refused[i] != NULL)
+            first = self->refused[i];
+    }
+    hf_error_set(&self->remarks.inbound, "%s", first);
 }
 
 static void on_up(void *context, const struct hf_mqtt_limits *limits)
@@ -52,6 +68,8 @@ static void on_up(void *context, const struct hf_mqtt_limits *limits)
                         (unsigned)address->port);
     }
     hf_mqtt_echoes_clear(&self->echoes);
+    self->stalled = false; /* The server may have let go of the message. */
+    remark_on_inbound(self);
     self->events.up(self->events.context, &info);
 }
 
@@ -76,19 +94,30 @@ static bool on_inbound(void *context, const struct hf_message *message)
 {
     struct mqtt_uplink *self = context;
 
-    return hf_mqtt_echoes_cancel(&self->echoes, message, self->now_ms) ||
-           self->events.inbound(self->events.context, message);
+    if (hf_mqtt_echoes_cancel(&self->echoes, message, self->now_ms) ||
+        self->events.inbound(self->events.context, message))
+        return true;
+    self->stalled |= message->qos > 0;
+    remark_on_inbound(self);
+    return false;
 }
 
 static void on_subscribed(void *context, const struct hf_mqtt_subscription *subscription,
                           const char *refusal)
 {
     struct mqtt_uplink *self = context;
+    char **refused = &self->refused[subscription - self->subscriptions.list];
 
-    if (refusal != NULL)
-        hf_log_rationed(self->log, &self->refusals, self->now_ms, HF_LOG_ERROR,
-                        "connection %s: nothing comes down on %.160s: %s", self->config->name,
-                        subscription->pattern, refusal);
+    free(*refused);
+    *refused = NULL;
+    if (refusal != NULL) {
+        struct hf_error text;
+        hf_error_set(&text, "nothing comes down on %.160s: %s", subscription->pattern, refusal);
+        hf_log_rationed(self->log, &self->refusals, self->now_ms, HF_LOG_ERROR, "connection %s: %s",
+                        self->config->name, text.text);
+        *refused = strdup(text.text);
+    }
+    remark_on_inbound(self);
 }
 
 static void on_warning(void *context, const char *text)
@@ -146,6 +175,9 @@ static void uplink_step(struct hf_uplink *uplink, short revents, int64_t now_ms)
     const struct hf_mqtt_traffic traffic = hf_mqtt_traffic(self->client);
     uplink->bytes_sent = traffic.bytes_sent;
     uplink->heard_ms = traffic.heard_ms;
+    self->remarks.unheard = traffic.unheard;
+    if (hf_mqtt_why_silent(self->client) != NULL)
+        self->remarks.notifications = *hf_mqtt_why_silent(self->client);
     uplink->throttled = traffic.held_ms != 0 && now_ms < traffic.held_ms + THROTTLED_MS;
 }
 
@@ -200,10 +232,15 @@ static void uplink_forget(struct hf_uplink *uplink, uint64_t token)
 
 static void uplink_destroy(struct hf_uplink *uplink)
 {
-    hf_mqtt_free(self_of(uplink)->client);
-    hf_mqtt_subscriptions_free(&self_of(uplink)->subscriptions);
-    hf_mqtt_echoes_clear(&self_of(uplink)->echoes);
-    free(uplink);
+    struct mqtt_uplink *self = self_of(uplink);
+
+    hf_mqtt_free(self->client);
+    for (size_t i = 0; self->refused != NULL && i < self->subscriptions.count; i++)
+        free(self->refused[i]);
+    free(self->refused);
+    hf_mqtt_subscriptions_free(&self->subscriptions);
+    hf_mqtt_echoes_clear(&self->echoes);
+    free(self);
 }
 
 static const struct hf_uplink_ops ops = {
@@ -227,8 +264,10 @@ enum hf_status hf_mqtt_uplink_new(const struct hf_connection_config *config,
 
     if (self == NULL)
         return hf_fail_memory(err);
-    *self = (struct mqtt_uplink){
-        .base = {.ops = &ops}, .config = config, .log = log, .events = *events};
+    *self = (struct mqtt_uplink){.base = {.ops = &ops, .remarks = &self->remarks},
+                                 .config = config,
+                                 .log = log,
+                                 .events = *events};
 
     hf_mqtt_addresses_init(&self->addresses, config);
 
@@ -243,6 +282,9 @@ enum hf_status hf_mqtt_uplink_new(const struct hf_connection_config *config,
     };
     struct hf_mqtt_options options;
     enum hf_status status = hf_mqtt_options_of(config, &self->subscriptions, &options, err);
+    if (status == HF_OK &&
+        (self->refused = calloc(self->subscriptions.count + 1, sizeof(char *))) == NULL)
+        status = hf_fail_memory(err);
     if (status == HF_OK)
         status = hf_mqtt_new(&options, &client_events, &self->client, err);
     if (status == HF_OK)

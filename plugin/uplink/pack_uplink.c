@@ -188,6 +188,7 @@ static void pack_step(struct hf_uplink *uplink, short revents, int64_t now_ms)
     }
     uplink->bytes_sent = self->mqtt->bytes_sent;
     uplink->heard_ms = self->mqtt->heard_ms;
+    uplink->remarks = self->mqtt->remarks;
     uplink->throttled = self->mqtt->throttled;
 }
 

@@ -58,6 +58,7 @@ struct hf_report hf_report(const struct hf_broker *gateway, const char *connecti
         .parked = number(own, "parked"),
         .dropped = number(own, "dropped"),
         .inflight = number(own, "inflight"),
+        .unheard = number(own, "unheard"),
     };
 
     copy_text(report.state, sizeof report.state, own, "state");
@@ -65,6 +66,7 @@ struct hf_report hf_report(const struct hf_broker *gateway, const char *connecti
     copy_text(report.last_error, sizeof report.last_error, own, "last_error");
     copy_text(report.last_parked, sizeof report.last_parked, own, "last_parked");
     copy_text(report.limit, sizeof report.limit, own, "limit");
+    copy_text(report.inbound_error, sizeof report.inbound_error, own, "inbound_error");
     copy_text(report.notes, sizeof report.notes, own, "notes");
     cJSON_Delete(status);
     return report;

@@ -24,10 +24,12 @@ struct hf_report {
     uint64_t parked;
     uint64_t dropped;
     uint64_t inflight;
+    uint64_t unheard;
     char protocol[16];
     char last_error[512];
     char last_parked[512];
     char limit[512];
+    char inbound_error[512];
     char notes[1024]; /* As a JSON array. */
 };
 

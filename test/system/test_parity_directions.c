@@ -2,6 +2,7 @@
 #include <mqtt_protocol.h>
 #include <stdlib.h>
 
+#include "support/command.h"
 #include "support/setup.h"
 #include "support/site.h"
 
@@ -231,6 +232,8 @@ START_TEST(a_forbidden_subscription_is_logged_and_data_flows)
     hf_site_publish(50);
     hf_assert_all_arrive();
     hf_assert_logged(refusals[_i].logged);
+    hf_await(strstr(hf_site_report().inbound_error, refusals[_i].logged) != NULL);
+    hf_assert_contains(hf_command_fails(1, "status")->output, refusals[_i].logged);
     ck_assert_uint_le(hf_server_tally(site.server).connects, 3);
 }
 END_TEST

@@ -203,6 +203,7 @@ START_TEST(a_forbidden_notification_costs_one_link_at_most)
     }
     ck_assert_uint_le(hf_relay_tally(site.link).connections, 5);
     hf_await(hf_broker_logged(site.gateway, "no more notifications") == 1);
+    hf_assert_contains(hf_site_report().notes, "no more notifications");
 }
 END_TEST
 

@@ -90,6 +90,7 @@ START_TEST(no_subscriber_upstream_is_a_success)
     hf_site_start((struct hf_site_plan){.script = &(struct hf_server_script){.reply = refuse_all}});
     hf_site_publish(COUNT);
     hf_assert_all_arrive();
+    hf_await(hf_site_report().unheard == COUNT);
     ck_assert_uint_eq(hf_server_tally(site.server).seen.repeats, 0);
 }
 END_TEST
