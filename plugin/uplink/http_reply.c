@@ -103,8 +103,9 @@ static struct hf_bytes complaint_in(const struct hf_http_reply *reply, const jso
     const struct hf_bytes body = reply->body;
 
     for (size_t i = 0; i < HF_COUNT(keys); i++) {
-        if (json_is_string(json_object_get(json, keys[i])))
-            json = json_object_get(json, keys[i]);
+        const json_t *inner = json_object_get(json, keys[i]);
+        if (json_is_string(inner) || json_is_object(inner))
+            json = inner;
     }
     if (json_is_string(json))
         return hf_bytes_of(json_string_value(json));

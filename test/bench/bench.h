@@ -10,6 +10,7 @@ void hf_bench_replay(void);
 void hf_bench_pack(void);
 void hf_bench_wear(void);
 void hf_bench_ncd(void);
+void hf_bench_http(void);
 void hf_bench_rules(void);
 
 #endif

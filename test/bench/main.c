@@ -24,6 +24,7 @@ static const struct benchmark {
     {"pack", "Packing", hf_bench_pack, false},
     {"wear", "Flash wear, in bytes written to the device a reading", hf_bench_wear, false},
     {"ncd", "The NCD shim", hf_bench_ncd, false},
+    {"http", "A backlog over HTTP, in rows a second", hf_bench_http, false},
     {"rules", "Rules and gates", hf_bench_rules, false},
 };
 

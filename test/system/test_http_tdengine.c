@@ -123,24 +123,25 @@ END_TEST
 
 static const struct {
     size_t version;
+    unsigned place;
     const char *extra;
     const char *reason;
 } bad_rows[] = {
-    {0, ",\"LockState\":99999", "0x0216"},
-    {1, ",\"LockState\":\"\"", "0x0216"},
-    {2, ",\"stray\":1", "0x2602"},
-    {0, ",\"ts\":1000", "0x060B"}, /* The rest of its batch is written all the same. */
-    {0, ",\"alarm\":\"\\u0000\"", "holds a NUL"},
+    {0, 499, ",\"LockState\":99999", "0x0216"},
+    {1, 0, ",\"LockState\":\"\"", "0x0216"},
+    {2, 321, ",\"stray\":1", "0x2602"},
+    {0, 321, ",\"ts\":1000", "0x060B"}, /* The rest of its batch is written all the same. */
+    {0, 321, ",\"alarm\":\"\\u0000\"", "holds a NUL"},
 };
 
 START_TEST(one_bad_row_is_parked_while_its_batch_goes_through)
 {
     start(versions[bad_rows[_i].version], LOCKS);
-    queue(0, 500, 1, 321, bad_rows[_i].extra);
+    queue(0, 500, 1, bad_rows[_i].place, bad_rows[_i].extra);
     hf_await_posted(499, 1);
     hf_assert_contains(hf_posting_report().last_parked, bad_rows[_i].reason);
     ck_assert_uint_eq(stored(), 499);
-    assert_cell("v_a", ts + 499, "longitude", "499");
+    assert_cell("v_a", ts + 498, "longitude", "498");
     ck_assert_uint_lt(hf_web_tally(web).requests, 40);
 }
 END_TEST
