@@ -9,15 +9,7 @@
 #include "holdfast/bucket.h"
 #include "http_batch.h"
 #include "http_client.h"
-
-/* Batches grow while they are answered briskly and shrink when they are not, so that on a thin link
- * one neither runs into the timeout nor keeps an urgent row waiting for long. */
-#define FIRST_LIMIT ((size_t)64 << 10)
-#define LEAST_LIMIT ((size_t)4 << 10)
-#define LEAST_CEILING ((size_t)1000)
-#define BRISK_MS 2500
-#define SLOW_MS 10000
-#define MOST_DOUBLINGS 4 /* Of the timeout, for a large row that no smaller batch can help. */
+#include "http_pace.h"
 
 enum phase {
     DOWN,
@@ -51,9 +43,10 @@ struct http_uplink {
     uint32_t posted_rows;
     size_t posted_size;
 
-    size_t limit;
-    size_t ceiling;
-    unsigned silences;
+    struct hf_buffer last_accused; /* The last token of the latest group that was refused. */
+    bool passed_since;
+
+    struct hf_http_pace pace;
     struct hf_bucket bandwidth;
     int64_t throttled_until_ms;
     struct hf_log_ration shift_lines;
@@ -69,11 +62,6 @@ static void enter(struct http_uplink *self, enum phase phase)
 {
     self->phase = phase;
     self->phase_ms = self->now_ms;
-}
-
-static void set_limit(struct http_uplink *self, size_t limit)
-{
-    self->limit = HF_MIN(HF_MAX(limit, LEAST_LIMIT), self->ceiling);
 }
 
 static void uplink_hang_up(struct hf_uplink *uplink)
@@ -112,8 +100,9 @@ static void place_row(struct http_uplink *self)
 
     if (self->filling.rows == 0)
         self->filling_due_ms = self->now_ms + http->batch_delay_ms;
-    self->row_status = hf_http_batch_add(
-        &self->filling, &self->row, self->row_is_stored ? &self->row_token : NULL, self->limit);
+    self->row_status =
+        hf_http_batch_add(&self->filling, &self->row, self->row_is_stored ? &self->row_token : NULL,
+                          self->pace.limit);
     if (self->row_status == HF_EFULL || self->filling.rows == http->batch_rows)
         self->filling_due_ms = 0;
 }
@@ -204,26 +193,35 @@ static void refuse_all(struct http_uplink *self, enum hf_verdict verdict, const 
         answer_row(self, verdict, reason);
 }
 
+/* The forwarder parks a lone row once a later one has passed, and the last of a batch may have
+ * none. It is the culprit if it is refused alone after the rest of its refused group has passed. */
+static void accuse(struct http_uplink *self, const char *reason)
+{
+    const struct hf_bytes tokens = hf_buffer_bytes(&self->posted_tokens);
+    const size_t one = sizeof(uint64_t);
+    const bool proven = self->passed_since && self->posted_rows == 1 && self->filling.rows == 0 &&
+                        hf_bytes_equal(tokens, hf_buffer_bytes(&self->last_accused));
+
+    self->passed_since = false;
+    hf_buffer_clear(&self->last_accused);
+    if (tokens.size > one)
+        hf_buffer_put(&self->last_accused, tokens.data + tokens.size - one, one);
+    refuse_all(self, proven ? HF_VERDICT_NEVER : HF_VERDICT_AMONG, reason);
+}
+
 static void take_reply(struct http_uplink *self, const struct hf_http_outcome *outcome)
 {
     struct hf_error reason;
     const enum hf_reply_class class = hf_http_judge(self->config, &outcome->reply, &reason);
-    const int64_t took_ms = self->now_ms - self->phase_ms;
 
-    self->silences = 0;
-    if (class == HF_REPLY_TOO_LARGE && self->posted_rows > 1) {
-        self->ceiling = HF_MIN(self->ceiling, HF_MAX(self->posted_size / 2, LEAST_CEILING));
-        set_limit(self, self->limit);
-    } else if (took_ms > SLOW_MS) {
-        set_limit(self, self->limit / 2);
-    } else if (took_ms < BRISK_MS && class == HF_REPLY_DELIVERED) {
-        set_limit(self, HF_MAX(self->limit, 2 * self->posted_size));
-    }
-
+    hf_http_pace_answered(&self->pace, self->posted_size, self->now_ms - self->phase_ms);
+    if (class == HF_REPLY_TOO_LARGE && self->posted_rows > 1)
+        hf_http_pace_too_large(&self->pace, self->posted_size);
     if (class == HF_REPLY_DELIVERED) {
         answer_all(self, &self->posted_tokens, HF_VERDICT_OK, "");
+        self->passed_since = true;
     } else if (class == HF_REPLY_ROW || class == HF_REPLY_TOO_LARGE) {
-        refuse_all(self, HF_VERDICT_AMONG, reason.text);
+        accuse(self, reason.text);
     } else {
         self->base.retry_after_ms = outcome->retry_after_ms;
         refuse_all(self, HF_VERDICT_LATER, reason.text);
@@ -256,10 +254,8 @@ static void follow_exchange(struct http_uplink *self)
     self->base.heard_ms = HF_MAX(self->base.heard_ms, traffic.heard_ms);
     if (end == HF_HTTP_BUSY)
         return;
-    if (end == HF_HTTP_SILENT && phase == POSTING) {
-        self->silences = HF_MIN(self->silences + 1, MOST_DOUBLINGS);
-        set_limit(self, self->posted_size / 4);
-    }
+    if (end == HF_HTTP_SILENT && phase == POSTING)
+        hf_http_pace_timed_out(&self->pace, self->posted_size);
     if (end != HF_HTTP_ANSWERED) {
         const bool blames = end == HF_HTTP_HUNG_UP && phase == POSTING;
         go_down(self, blames ? HF_BLAME_MAYBE : HF_BLAME_NONE, outcome.cause.text);
@@ -292,7 +288,7 @@ static void post(struct http_uplink *self)
     hf_http_batch_clear(&self->filling);
     enter(self, POSTING);
     hf_http_client_post(self->client, hf_buffer_bytes(&self->body),
-                        http->request_timeout_ms << self->silences);
+                        http->request_timeout_ms << self->pace.doublings);
     if (self->row_status == HF_EFULL) {
         place_row(self);
         self->filling_due_ms = 0; /* It may have been flushed while it waited. */
@@ -360,6 +356,7 @@ static void uplink_destroy(struct hf_uplink *uplink)
     hf_http_batch_free(&self->filling);
     hf_buffer_free(&self->posted_tokens);
     hf_buffer_free(&self->body);
+    hf_buffer_free(&self->last_accused);
     free(self);
 }
 
@@ -377,16 +374,6 @@ static const struct hf_uplink_ops ops = {
     .flush = uplink_flush,
 };
 
-/* Under a cap, a batch is about two seconds' worth. */
-static size_t first_ceiling(const struct hf_connection_config *config)
-{
-    const uint64_t capped =
-        HF_MAX(config->bandwidth / 4 * (config->http.gzip ? 4 : 1), LEAST_CEILING);
-
-    return (size_t)(config->bandwidth > 0 ? HF_MIN(capped, config->http.batch_bytes)
-                                          : config->http.batch_bytes);
-}
-
 enum hf_status hf_http_uplink_new(const struct hf_connection_config *config,
                                   const struct hf_uplink_events *events, const struct hf_log *log,
                                   struct hf_uplink **out, struct hf_error *err)
@@ -402,10 +389,9 @@ enum hf_status hf_http_uplink_new(const struct hf_connection_config *config,
         .log = log,
         .events = *events,
         .row = {.config = config},
-        .ceiling = first_ceiling(config),
+        .pace = hf_http_pace_of(config),
         .bandwidth = {.rate = config->bandwidth / 8},
     };
-    set_limit(self, FIRST_LIMIT);
 
     const enum hf_status status =
         hf_http_client_new(config, self->format->content_type, &self->client, err);
