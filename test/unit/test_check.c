@@ -270,7 +270,7 @@ START_TEST(every_other_file_in_conf_passes_without_a_remark)
         struct hf_error err;
         if (strcmp(basename(path), "mosquitto-holdfast.conf") == 0)
             continue;
-        assert_check(path, 0, " -> ");
+        assert_check(path, 0, strstr(path, "door-locks") != NULL ? "  to db " : " -> ");
         ck_assert_ok(hf_config_from_file(path, &config, &err), &err);
         ck_assert_msg(config->remark_count == 0, "%s", config->remarks[0]);
         hf_config_free(config);
