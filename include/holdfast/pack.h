@@ -5,7 +5,7 @@
 #ifndef HOLDFAST_PACK_H
 #define HOLDFAST_PACK_H
 
-#include "holdfast/message.h"
+#include "holdfast/queue.h"
 
 #define HF_PACK_FORMAT 1
 #define HF_PACK_TOPIC "holdfast/pack/" /* Followed by the sender's client id. */
@@ -48,6 +48,7 @@ struct hf_packed {
     struct hf_message message;
     uint64_t series;
     uint64_t position;
+    enum hf_lane lane; /* Where it waits for the receiver's subscribers; below HF_SENT_LANES. */
 };
 
 /* The latest messages of a stream, which the next pack may refer to. It is the same at both ends.

@@ -16,7 +16,7 @@ struct hf_parcel {
     struct hf_bytes topic;
     struct hf_bytes payload;
     /* Journals the messages and the note in one write. Errors: as hf_journal_append(). */
-    enum hf_status (*store)(const struct hf_parcel *parcel, const struct hf_message *messages,
+    enum hf_status (*store)(const struct hf_parcel *parcel, const struct hf_packed *messages,
                             size_t count, const struct hf_note *note, struct hf_error *err);
     void *context;
 };

@@ -6,6 +6,7 @@
 #define HOLDFAST_ROUTE_H
 
 #include "holdfast/gates.h"
+#include "holdfast/pack.h"
 #include "holdfast/rules.h"
 
 /* The queue of what has come down for local subscribers. No configured name starts with $. */
@@ -64,7 +65,7 @@ enum hf_status hf_route_take_inbound(struct hf_route *route,
                                      const struct hf_message *message, struct hf_error *err);
 
 struct hf_unpacked {
-    const struct hf_message *messages;
+    const struct hf_packed *messages;
     size_t count;
     const char *clientid;
     const char *username;

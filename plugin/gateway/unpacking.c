@@ -87,7 +87,7 @@ enum hf_status hf_unpacking_follow(struct hf_unpacking *unpacking, const struct 
     return status == HF_OK ? hf_connection_start(unpacking->connection, err) : status;
 }
 
-static enum hf_status store(const struct hf_parcel *parcel, const struct hf_message *messages,
+static enum hf_status store(const struct hf_parcel *parcel, const struct hf_packed *messages,
                             size_t count, const struct hf_note *note, struct hf_error *err)
 {
     const struct hf_unpacked unpacked = {messages, count, parcel->clientid, parcel->username, note};

@@ -107,14 +107,14 @@ static bool put_edited(struct hf_packer *packer, uint32_t latest, struct hf_byte
     return false;
 }
 
-static bool put_message(struct hf_packer *packer, const struct hf_message *message)
+static bool put_message(struct hf_packer *packer, const struct hf_packed *packed)
 {
-    hf_text_of(message, &packer->text);
+    hf_text_of(packed, &packer->text);
 
     const struct hf_bytes text = hf_buffer_bytes(&packer->text);
     const uint64_t shape = text.size <= HF_MOST_MODEL ? hf_shape_of(text) : 0;
     const struct keys keys = {{
-        [BY_TOPIC] = (uint16_t)(hf_bytes_hash(message->topic, shape) % PLACES),
+        [BY_TOPIC] = (uint16_t)(hf_bytes_hash(packed->message.topic, shape) % PLACES),
         [BY_SHAPE] = (uint16_t)(hf_bytes_hash(hf_bytes_of(""), shape) % PLACES),
     }};
 
@@ -189,7 +189,7 @@ bool hf_packer_write(struct hf_packer *packer, const struct hf_packed *messages,
 
     put_names(&packer->columns[HF_COLUMN_NAMES], messages, count);
     for (size_t i = 0; i < count; i++) {
-        if (!put_message(packer, &messages[i].message))
+        if (!put_message(packer, &messages[i]))
             return false;
     }
     hf_buffer_put_uint(out, hf_spool_checksum(&packer->spool), 4);

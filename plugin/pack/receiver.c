@@ -143,11 +143,11 @@ static enum hf_status store(struct hf_receiver *receiver, const struct hf_parcel
     size_t fresh_count = 0;
 
     hf_buffer_clear(&receiver->fresh);
-    struct hf_message *fresh = (void *)hf_buffer_reserve(&receiver->fresh, count * sizeof *fresh);
+    struct hf_packed *fresh = (void *)hf_buffer_reserve(&receiver->fresh, count * sizeof *fresh);
     bool ok = fresh != NULL && hf_senders_recall(&receiver->senders, sender, &seen);
     for (size_t i = 0; ok && i < count; i++) {
         if (hf_seen_add(&seen, messages[i].series, messages[i].position))
-            fresh[fresh_count++] = messages[i].message;
+            fresh[fresh_count++] = messages[i];
     }
     ok = ok && hf_senders_note(&receiver->senders, sender, &seen, &note);
     hf_seen_free(&seen);

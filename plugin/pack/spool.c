@@ -6,12 +6,18 @@
 #include "holdfast/properties.h"
 #include "holdfast/topic.h"
 
+#define QOS_BITS 3U
 #define RETAIN 4U
+#define LANE_SHIFT 3
 
-void hf_text_of(const struct hf_message *message, struct hf_buffer *text)
+void hf_text_of(const struct hf_packed *packed, struct hf_buffer *text)
 {
+    const struct hf_message *message = &packed->message;
+    const unsigned flags =
+        message->qos | (message->retain ? RETAIN : 0) | packed->lane << LANE_SHIFT;
+
     hf_buffer_clear(text);
-    hf_buffer_put_uint(text, message->qos | (message->retain ? RETAIN : 0), 1);
+    hf_buffer_put_uint(text, flags, 1);
     hf_buffer_put_bytes(text, message->topic);
     hf_buffer_put_uint(text, 0, 1);
     hf_buffer_put_varint(text, message->properties.size);
@@ -19,14 +25,16 @@ void hf_text_of(const struct hf_message *message, struct hf_buffer *text)
     hf_buffer_put_bytes(text, message->payload);
 }
 
-const char *hf_text_read(struct hf_bytes text, struct hf_message *message)
+const char *hf_text_read(struct hf_bytes text, struct hf_packed *packed)
 {
+    struct hf_message *message = &packed->message;
     struct hf_scanner in = {.rest = text};
     const uint64_t flags = hf_scan_uint(&in, 1);
 
-    if (in.failed || (flags & ~(uint64_t)RETAIN) > 2)
-        return "a message has no valid QoS";
-    message->qos = (uint8_t)(flags & ~(uint64_t)RETAIN);
+    if (in.failed || (flags & QOS_BITS) > 2 || flags >> LANE_SHIFT >= HF_SENT_LANES)
+        return "a message has no valid QoS or priority";
+    message->qos = (uint8_t)(flags & QOS_BITS);
+    packed->lane = (enum hf_lane)(flags >> LANE_SHIFT);
     message->retain = (flags & RETAIN) != 0;
     message->topic = hf_scan_bytes(&in, strnlen((const char *)in.rest.data, in.rest.size));
     hf_scan_uint(&in, 1);

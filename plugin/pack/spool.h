@@ -17,9 +17,9 @@ struct hf_spool {
 };
 
 /* Replaces what text held. */
-void hf_text_of(const struct hf_message *message, struct hf_buffer *text);
-/* Returns NULL, or a static phrase that says what is wrong. message borrows from text. */
-const char *hf_text_read(struct hf_bytes text, struct hf_message *message);
+void hf_text_of(const struct hf_packed *packed, struct hf_buffer *text);
+/* Returns NULL, or a static phrase that says what is wrong. The message borrows from text. */
+const char *hf_text_read(struct hf_bytes text, struct hf_packed *packed);
 
 /* These three return false when out of memory. */
 bool hf_spool_begin(struct hf_spool *spool, const struct hf_pack_history *history);

@@ -134,7 +134,7 @@ static enum hf_status read_messages(struct hf_unpacker *unpacker, uint32_t check
     }
     for (size_t i = 0; i < unpacker->count; i++) {
         const char *fault =
-            hf_text_read(hf_spool_at(spool, spool->old_count + i), &unpacker->messages[i].message);
+            hf_text_read(hf_spool_at(spool, spool->old_count + i), &unpacker->messages[i]);
         if (fault != NULL)
             return hf_fail(err, HF_EFORMAT, "%s", fault);
     }

@@ -13,7 +13,7 @@ struct relay {
 
 struct batch {
     struct hf_route *route;
-    struct hf_queue *unpacked;
+    struct hf_queue *queues[HF_SENT_LANES];
     struct hf_buffer copies; /* Pointers to free. */
     struct hf_buffer relays;
     bool failed;
@@ -61,7 +61,7 @@ static void keep_relays(struct batch *batch, const struct hf_message *own)
     }
 }
 
-static enum hf_status add(struct batch *batch, const struct hf_arrival *arrival,
+static enum hf_status add(struct batch *batch, const struct hf_arrival *arrival, enum hf_lane lane,
                           struct hf_error *err)
 {
     struct hf_route *route = batch->route;
@@ -77,7 +77,7 @@ static enum hf_status add(struct batch *batch, const struct hf_arrival *arrival,
         return status;
     keep_records(batch, first, &arrival->message);
     keep_relays(batch, &arrival->message);
-    hf_load_add(&job->load, batch->unpacked,
+    hf_load_add(&job->load, batch->queues[lane],
                 &(struct hf_record){.message = arrival->message,
                                     .id = job->last_id,
                                     .accepted = arrival->time,
@@ -98,13 +98,15 @@ enum hf_status hf_route_take_unpacked(struct hf_route *route, const struct hf_un
     struct hf_arrival arrival = {
         .clientid = unpacked->clientid, .username = unpacked->username, .time = hf_moment_now()};
     struct batch batch = {.route = route};
-    enum hf_status status = hf_journal_queue(setup->journal, HF_UNPACKED_CONNECTION, HF_LANE_NORMAL,
-                                             &batch.unpacked, err);
+    enum hf_status status = HF_OK;
 
+    for (enum hf_lane lane = 0; status == HF_OK && lane < HF_SENT_LANES; lane++)
+        status = hf_journal_queue(setup->journal, HF_UNPACKED_CONNECTION, lane, &batch.queues[lane],
+                                  err);
     hf_rules_lock(setup->rules);
     for (size_t i = 0; status == HF_OK && i < unpacked->count; i++) {
-        arrival.message = unpacked->messages[i];
-        status = add(&batch, &arrival, err);
+        arrival.message = unpacked->messages[i].message;
+        status = add(&batch, &arrival, unpacked->messages[i].lane, err);
     }
     hf_load_add_note(&route->job.load, unpacked->note);
     status = hf_job_finish(&route->job, setup, status, true, err);

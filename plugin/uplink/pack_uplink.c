@@ -9,6 +9,7 @@
 #define MOST_DOUBLINGS 4
 /* A paced replay trickles in, and is worth a short wait for company too. */
 #define BACKLOG_DELAY_MS 250
+#define LIVE_MS 5000
 
 static struct hf_pack_uplink *self_of(struct hf_uplink *uplink)
 {
@@ -231,17 +232,22 @@ static void withhold(struct hf_pack_uplink *self, struct hf_bytes topic)
 static void enqueue(struct hf_pack_uplink *self, uint64_t token, const struct hf_record *record)
 {
     const struct hf_connection_config *config = self->config;
-    struct hf_packed packed = {.message = record->message, .position = token / HF_LANE_COUNT};
+    const int64_t age_ms = hf_moment_age_ms(record->accepted, hf_moment_now());
+    struct hf_packed packed = {.message = record->message,
+                               .position = token / HF_LANE_COUNT,
+                               .lane = (enum hf_lane)(token % HF_LANE_COUNT)};
 
     packed.message.qos = record->send_qos;
     packed.message.retain &= config->outgoing_retain;
     /* What a primary host may have missed is sent again on purpose, and must not be suppressed. */
     if (config->primary_host == NULL)
-        packed.series =
-            hf_series_of(&self->series, (enum hf_lane)(token % HF_LANE_COUNT), packed.position);
+        packed.series = hf_series_of(&self->series, packed.lane, packed.position);
+    /* It passes the backlog at the receiver too, unless an older one would then be retained last.
+     */
+    if (config->live_first && age_ms < LIVE_MS && !packed.message.retain)
+        packed.lane = HF_LANE_HIGH;
     if (self->queue.loose == NULL) {
-        const int64_t left_ms =
-            config->pack_delay_ms - hf_moment_age_ms(record->accepted, hf_moment_now());
+        const int64_t left_ms = config->pack_delay_ms - age_ms;
         self->seal_ms = self->now_ms +
                         (left_ms >= 0 ? left_ms : HF_MIN(config->pack_delay_ms, BACKLOG_DELAY_MS));
     }

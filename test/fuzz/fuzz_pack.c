@@ -18,6 +18,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 enum step {
     RAW,
     COLUMNS,
+    EDITS,
     ROUND_TRIP,
     SEEN,
     STEPS
@@ -71,6 +72,17 @@ static bool read_columns(struct hf_scanner in)
     return read_forged(hf_buffer_bytes(&body));
 }
 
+static void apply_edits(struct hf_scanner in)
+{
+    const struct hf_bytes model = take_piece(&in);
+    struct hf_scanner columns[HF_COLUMN_COUNT];
+
+    for (size_t i = 0; i < HF_COLUMN_COUNT; i++)
+        columns[i] = (struct hf_scanner){.rest = take_piece(&in)};
+    if (model.size > 0)
+        hf_edits_apply(model, columns, &body);
+}
+
 static void round_trip(struct hf_scanner in)
 {
     struct hf_packed sent[MOST_MESSAGES];
@@ -84,7 +96,8 @@ static void round_trip(struct hf_scanner in)
         sent[count++] = (struct hf_packed){
             {.topic = hf_bytes_of(name % 2 ? "a/1" : "a/-2"), .payload = take_piece(&in)},
             name / 128,
-            name % 128 / 2};
+            name % 128 / 2,
+            (enum hf_lane)(name % HF_SENT_LANES)};
     } while (in.rest.size > 0 && count < MOST_MESSAGES);
     if (!hf_packer_write(packer, sent, count, &body) || !hf_packer_commit(packer) ||
         hf_unpacker_read(unpacker, &history, hf_buffer_bytes(&body), &got, &got_count, &err) !=
@@ -128,6 +141,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             in_step = read_forged(piece.rest);
         else if (step == COLUMNS)
             in_step = read_columns(piece);
+        else if (step == EDITS)
+            apply_edits(piece);
         else if (step == ROUND_TRIP)
             round_trip(piece);
         else

@@ -41,6 +41,8 @@ void hf_site_prepare(struct hf_site_plan plan)
     } else {
         site.upstream = hf_broker_new();
         hf_broker_mosquitto(site.upstream, "%s", or_default(plan.upstream, ""));
+        if (plan.receiver != NULL)
+            hf_broker_holdfast(site.upstream, "%s", plan.receiver);
         hf_broker_start(site.upstream);
         site.consumer = hf_subscriber_new((struct hf_subscriber_options){
             .client = {.port = site.upstream->port, .session = "consumer"}, .pattern = "#"});

@@ -26,6 +26,7 @@ struct hf_site_plan {
     const char *topics;     /* topic sensor_data/# out 1 */
     const char *gateway;    /* Lines for each side's mosquitto.conf. */
     const char *upstream;
+    const char *receiver; /* Lines of a holdfast.conf for the upstream, which otherwise has none. */
     const struct hf_server_script *script; /* Has a scripted server stand in for the upstream. */
     const struct hf_disk *disk;            /* Holds the journal, and is removed at the end. */
     enum hf_relay_mode link;

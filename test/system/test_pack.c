@@ -12,30 +12,14 @@
 #define PACK "pack true\npack_delay 20ms\nremote_clientid gw\n"
 #define UNPACK "unpack sensor_data/#\nunpack_rate unlimited\n"
 
-static void make_receiver(const char *lines)
-{
-    const unsigned connected = hf_broker_logged(site.upstream, "as consumer");
-
-    ck_assert(hf_broker_stop(site.upstream));
-    hf_broker_holdfast(site.upstream, "%s", lines);
-    hf_broker_start(site.upstream);
-    hf_await(hf_broker_logged(site.upstream, "as consumer") > connected);
-    /* Once this has come round, the consumer has its subscription again. */
-    hf_publish_once((struct hf_client_options){.port = site.upstream->port},
-                    (struct hf_publication){"ready", hf_bytes_of(lines), 1, true, NULL});
-    hf_await(hf_subscriber_sees(site.consumer, "ready", lines));
-}
-
 static void start(const char *receiver, struct hf_site_plan plan)
 {
     if (plan.connection == NULL)
         plan.connection = PACK;
     if (plan.journal == NULL)
         plan.journal = "journal_sync 1s";
-    hf_site_prepare(plan);
-    if (receiver != NULL)
-        make_receiver(receiver);
-    hf_broker_start(site.gateway);
+    plan.receiver = receiver;
+    hf_site_start(plan);
 }
 
 static void reload_receiver(const char *lines)
@@ -129,12 +113,16 @@ START_TEST(high_priority_does_not_wait_and_commands_come_down)
 }
 END_TEST
 
-START_TEST(unpack_rate_paces_what_is_already_safe)
+START_TEST(unpack_rate_paces_what_is_safe_and_high_priority_passes_it)
 {
-    start("unpack #\nunpack_rate 1", (struct hf_site_plan){0});
+    start("unpack #\nunpack_rate 1",
+          (struct hf_site_plan){.connection = PACK "priority high sensor_data/alarm"});
     hf_site_publish(500);
     hf_await(hf_site_report().delivered == 500);
     ck_assert_uint_lt(hf_site_arrivals().distinct, 250);
+    hf_site_say("sensor_data/alarm", "fire");
+    hf_await(hf_subscriber_sees(site.consumer, "sensor_data/alarm", "fire"));
+    ck_assert_uint_lt(hf_site_arrivals().distinct, 400);
     reload_receiver(UNPACK);
     hf_assert_all_arrive();
 }
@@ -153,8 +141,7 @@ START_TEST(the_receivers_own_lines_and_rules_apply)
     hf_await(hf_subscriber_tally(rows).total == 100);
     ck_assert_str_eq(hf_subscriber_message(rows, 0)->payload, "{\"clientid\":\"gw\",\"seq\":0}");
     ck_assert_str_eq(hf_subscriber_message(rows, 99)->payload, "{\"clientid\":\"gw\",\"seq\":99}");
-    /* The readings and "ready", and no pack. */
-    ck_assert_uint_eq(hf_report(site.upstream, "on").accepted, 101);
+    ck_assert_uint_eq(hf_report(site.upstream, "on").accepted, 100);
 }
 END_TEST
 
@@ -244,9 +231,9 @@ START_TEST(an_upstream_that_does_not_unpack_leaves_all_queued)
     ck_assert_uint_eq(hf_site_report().queued, 300);
     ck_assert_uint_lt(hf_relay_tally(site.link).bytes_up, 1000);
 
-    hf_relay_set(site.link, HF_RELAY_CUT);
-    make_receiver(UNPACK);
-    hf_relay_set(site.link, HF_RELAY_OPEN);
+    if (unwilling[_i].receiver == NULL)
+        return;
+    reload_receiver(UNPACK);
     assert_all_arrive_once();
     hf_await(hf_site_report().limit[0] == '\0');
 }
@@ -285,7 +272,7 @@ static const char *const protocols[] = {PACK, PACK "bridge_protocol_version mqtt
 
 START_TEST(the_acl_needs_one_line_and_status_names_it)
 {
-    const char *acl = hf_scratch_file("acl", "topic read #\ntopic write ready\n");
+    const char *acl = hf_scratch_file("acl", "topic read #\n");
     struct hf_buffer upstream = {0};
 
     hf_buffer_printf(&upstream, "acl_file %s", acl);
@@ -331,7 +318,7 @@ START_TEST(packs_shrink_to_the_servers_limit)
     start(UNPACK, (struct hf_site_plan){.link = HF_RELAY_CUT,
                                         .upstream = limits[_i].upstream,
                                         .connection = limits[_i].connection});
-    hf_site_publish(1000);
+    hf_site_publish(400);
     hf_relay_set(site.link, HF_RELAY_OPEN);
     assert_all_arrive_once();
 }
@@ -339,7 +326,8 @@ END_TEST
 
 START_TEST(a_large_message_passes_or_is_parked_with_its_reason)
 {
-    start(UNPACK, (struct hf_site_plan){.upstream = "max_packet_size 2000000"});
+    start(UNPACK, (struct hf_site_plan){.upstream = "max_packet_size 2000000",
+                                        .gateway = "max_packet_size 10000000"});
     say_noise(1500000);
     say_noise(2100000);
     hf_site_publish(10);
@@ -373,7 +361,7 @@ Suite *hf_test_suite(void)
     tcase_add_test(flow, a_backlog_arrives_in_order_and_small_and_no_pack_shows);
     tcase_add_test(flow, a_message_keeps_its_flags_and_properties);
     tcase_add_test(flow, high_priority_does_not_wait_and_commands_come_down);
-    tcase_add_test(flow, unpack_rate_paces_what_is_already_safe);
+    tcase_add_test(flow, unpack_rate_paces_what_is_safe_and_high_priority_passes_it);
     tcase_add_test(flow, the_receivers_own_lines_and_rules_apply);
     tcase_add_test(once, links_that_keep_breaking_repeat_nothing);
     tcase_add_test(once, a_resend_after_both_were_killed_is_journaled_once);

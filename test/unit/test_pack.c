@@ -44,7 +44,7 @@ static enum hf_status read_body(void)
 
 static bool is_same(const struct hf_packed *a, const struct hf_packed *b)
 {
-    return a->series == b->series && a->position == b->position &&
+    return a->series == b->series && a->position == b->position && a->lane == b->lane &&
            a->message.qos == b->message.qos && a->message.retain == b->message.retain &&
            hf_bytes_equal(a->message.topic, b->message.topic) &&
            hf_bytes_equal(a->message.properties, b->message.properties) &&
@@ -69,7 +69,7 @@ static size_t round_trip(const struct hf_packed *sent, size_t count)
 
 static struct hf_packed text_message(const char *payload)
 {
-    return (struct hf_packed){{hf_bytes_of("t"), hf_bytes_of(payload), .qos = 1}, 1, 0};
+    return (struct hf_packed){{hf_bytes_of("t"), hf_bytes_of(payload), .qos = 1}, .series = 1};
 }
 
 static const char *const words[] = {
@@ -182,20 +182,20 @@ static void forge(const struct hf_bytes columns[4], uint32_t checksum)
 /* Written from docs/packing.md, so that the format cannot drift. */
 START_TEST(format_1_reads_as_documented)
 {
-    static const struct hf_bytes texts = BYTES("\x0b\x05t\0\0"
+    static const struct hf_bytes texts = BYTES("\x0b\x0dt\0\0"
                                                "9.99 on"
-                                               "\x0d\x05t\0\0"
+                                               "\x0d\x0dt\0\0"
                                                "10.01 off");
 
     forge((struct hf_bytes[]){BYTES(TWO), BYTES("\0\x0b\x01\x04\x03\0"), BYTES("\x02"),
-                              BYTES("\x05t\0\0"
+                              BYTES("\x0dt\0\0"
                                     "9.99 onoff ")},
           (uint32_t)hf_bytes_hash(texts, 0));
     ck_assert_ok(read_body(), &err);
     ck_assert_uint_eq(got_count, 2);
 
     const struct hf_packed second = {
-        {BYTES("t"), BYTES("10.01 off"), .qos = 1, .retain = true}, 9, 6};
+        {BYTES("t"), BYTES("10.01 off"), .qos = 1, .retain = true}, 9, 6, HF_LANE_NORMAL};
     ck_assert(is_same(&got[1], &second));
 }
 END_TEST
@@ -208,6 +208,7 @@ static const struct {
     {{BYTES("\x82\x20\0\0\0\0\0\0\0\x09\x05")}, "more than 2048"},
     {{BYTES(ONE), BYTES("\x01\0")}, "does not have"},
     {{BYTES(ONE), BYTES("\0\x09"), {0}, BYTES("\x01t\0\0")}, "do not end together"},
+    {{BYTES(ONE), BYTES("\0\x04"), {0}, BYTES("\x19t\0\0")}, "priority"},
     {{BYTES(ONE), BYTES("\0\x04"), {0}, BYTES("\x03t\0\0")}, "QoS"},
     {{BYTES(ONE), BYTES("\0\x04"), {0}, BYTES("\x01#\0\0")}, "topic"},
     {{BYTES(ONE), BYTES("\0\x05"), {0}, BYTES("\x01t\0\x01\x23")}, "properties"},

@@ -49,7 +49,7 @@ static void begin(void)
     open_all();
 }
 
-static enum hf_status store(const struct hf_parcel *parcel, const struct hf_message *messages,
+static enum hf_status store(const struct hf_parcel *parcel, const struct hf_packed *messages,
                             size_t count, const struct hf_note *note, struct hf_error *why)
 {
     (void)parcel;
@@ -95,7 +95,8 @@ static int send_as(struct client client, const char *topic, struct hf_range rang
     if (say_hello(client, client.id, ++stream) != HF_RECEIPT_TERMS)
         return HF_RECEIPT_REFUSED;
     for (uint64_t i = range.begin; i < range.end; i++)
-        messages[i - range.begin] = (struct hf_packed){{.topic = hf_bytes_of(topic)}, 77, i};
+        messages[i - range.begin] =
+            (struct hf_packed){{.topic = hf_bytes_of(topic)}, 77, i, HF_LANE_NORMAL};
     hf_pack_put_head(&out, HF_PACK_MESSAGES, stream, number);
     ck_assert(hf_packer_write(packer, messages, (size_t)(range.end - range.begin), &out));
 
