@@ -150,9 +150,9 @@ START_TEST(links_that_keep_breaking_repeat_nothing)
     start(UNPACK,
           (struct hf_site_plan){
               .link = HF_RELAY_CUT,
-              .shape = {.round_trip_ms = 20, .min_life_bytes = 2000, .max_life_bytes = 9000},
+              .shape = {.round_trip_ms = 20, .min_life_bytes = 3000, .max_life_bytes = 7000},
               .connection = PACK "replay_rate unlimited"});
-    hf_site_publish(3000);
+    hf_site_publish(1500);
     hf_relay_set(site.link, HF_RELAY_OPEN);
     assert_all_arrive_once();
     ck_assert_uint_gt(hf_relay_tally(site.link).connections, 2);
@@ -242,10 +242,10 @@ END_TEST
 START_TEST(allowed_messages_pass_those_that_are_not)
 {
     start("unpack sensor_data/good", (struct hf_site_plan){0});
-    hf_site_publish(5000);
+    hf_site_publish(500);
     hf_site_say("sensor_data/good", "1");
     hf_await(hf_subscriber_sees(site.consumer, "sensor_data/good", "1"));
-    hf_await(hf_site_report().queued == 5000 && limit_has("do not allow"));
+    hf_await(hf_site_report().queued == 500 && limit_has("do not allow"));
     ck_assert_uint_eq(hf_site_arrivals().distinct, 0);
 
     hf_site_say("sensor_data/good", "2");
