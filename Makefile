@@ -15,9 +15,10 @@ PACKAGES := gcc libc6-dev pkg-config mosquitto mosquitto-dev mosquitto-clients l
     libxxhash-dev liblz4-dev libzstd-dev libsqlite3-dev libcsv-dev libcurl4-openssl-dev zlib1g-dev e2fsprogs mount
 LINT_PACKAGES := clang-format clang-tidy cppcheck shellcheck
 
+# no-cpp: Mosquitto 2.1 warns of the headers that 2.0 needs.
 WARNINGS := -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wstrict-prototypes \
     -Wmissing-prototypes -Wold-style-definition -Wcast-qual -Wwrite-strings -Wformat=2 -Wundef \
-    -Wvla $(if $(WERROR),-Werror)
+    -Wvla -Wno-cpp $(if $(WERROR),-Werror)
 SANITIZER := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
 HF_CPPFLAGS := -Iinclude -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DHASH_NONFATAL_OOM=1 $(CPPFLAGS)
 HF_CFLAGS := -std=c11 -fPIC -fvisibility=hidden -fstack-protector-strong -pthread $(WARNINGS) \
