@@ -10,11 +10,11 @@ static bool starts(struct hf_bytes line, size_t at, const char *text)
     return line.size - at >= size && memcmp(line.data + at, text, size) == 0;
 }
 
-/* Web pages add no-break and zero-width spaces, and editors a byte order mark. */
+/* Web pages add no-break and zero-width spaces, editors a byte order mark, and Node.js a word. */
 static size_t separator_size(struct hf_bytes line, size_t at)
 {
     static const char plain[] = " \t\r,;:-[]{}()<>\"'`";
-    static const char *const wide[] = {"\xC2\xA0", "\xE2\x80\x8B", "\xEF\xBB\xBF"};
+    static const char *const wide[] = {"\xC2\xA0", "\xE2\x80\x8B", "\xEF\xBB\xBF", "Buffer"};
 
     if (memchr(plain, line.data[at], sizeof plain - 1) != NULL)
         return 1;

@@ -44,6 +44,7 @@ static const char *const pastes[] = {
     FRAME,
     "\xEF\xBB\xBF" FRAME "\r\n\r\n",
     "0x" FRAME "\n",
+    "<Buffer " FRAME ">\n",
     "# from the forum\n7e 00 19 90 00 13 a2 00 67 06 ba 0e ff fe c1\n"
     "\t7f be 01 03 ff 5b 00 01 00 07 55 1f 0e a2  // the payload\n",
     "[0x7E, 0x0, 0x19, 0x90, 0x0, 0x13, 0xA2, 0x0, 0x67, 0x6, 0xBA, 0xE, 0xFF, 0xFE, 0xC1, 0x7F,\n"
