@@ -164,6 +164,8 @@ static void *run(void *argument)
             hf_bell_answer(&connection->appended);
     }
     hf_lanes_set_bell(&connection->lanes, NULL);
+    if (connection->config->notifications && connection->up)
+        hf_host_retain(connection->around->host, connection->config->notification_topic, "0");
     return NULL;
 }
 

@@ -119,6 +119,21 @@ START_TEST(a_removed_connection_keeps_its_backlog_until_it_is_back)
 }
 END_TEST
 
+START_TEST(a_removed_connection_does_not_stay_up_on_its_notification_topic)
+{
+    hf_site_start((struct hf_site_plan){.connection = "notification_topic site/online"});
+    struct hf_subscriber *local = hf_site_subscribe(site.gateway, "site/online");
+    hf_await(hf_subscriber_sees(local, "site/online", "1"));
+    const uint64_t before = hf_subscriber_tally(local).total;
+
+    hf_broker_holdfast(site.gateway, "# none");
+    reload_expecting("reloaded the configuration");
+    hf_await(hf_subscriber_tally(local).total > before);
+    ck_assert_mem_eq(hf_subscriber_latest(local, "site/online")->payload, "0", 1);
+    reload_by_plan();
+}
+END_TEST
+
 START_TEST(a_raised_cap_ends_the_refusals)
 {
     hf_site_start((struct hf_site_plan){
@@ -165,6 +180,7 @@ Suite *hf_test_suite(void)
     tcase_add_test(tcase, new_topic_lines_take_effect);
     hf_add_table_test(tcase, a_bad_file_is_logged_and_the_old_one_stays_in_force, bad_files);
     tcase_add_test(tcase, a_removed_connection_keeps_its_backlog_until_it_is_back);
+    tcase_add_test(tcase, a_removed_connection_does_not_stay_up_on_its_notification_topic);
     tcase_add_test(tcase, a_raised_cap_ends_the_refusals);
     tcase_add_test(tcase, a_certificate_renewed_in_place_is_read_again);
     return suite;
