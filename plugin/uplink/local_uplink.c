@@ -5,6 +5,8 @@
 #include "holdfast/uplink.h"
 
 #define WINDOW 1024
+/* Well under what the host takes, since a refusal there has all that is pending sent again. */
+#define WINDOW_SIZE ((size_t)16 << 20)
 #define CHECK_MS 10
 
 struct local_uplink {
@@ -20,8 +22,10 @@ struct local_uplink {
     int64_t stepped_ms;
     uint64_t published; /* Counts as the host does. */
     uint64_t confirmed;
+    size_t pending_size;
     struct {
         uint64_t token;
+        size_t size;
         bool wants_verdict;
     } pending[WINDOW];
 };
@@ -66,6 +70,7 @@ static void local_step(struct hf_uplink *uplink, short revents, int64_t now_ms)
     self->stepped_ms = now_ms;
     for (; self->confirmed < HF_MIN(counted, self->published); self->confirmed++) {
         const size_t place = self->confirmed % WINDOW;
+        self->pending_size -= self->pending[place].size;
         if (self->pending[place].wants_verdict)
             events->verdict(events->context, self->pending[place].token, HF_VERDICT_OK, "");
     }
@@ -85,7 +90,8 @@ static bool local_can_send(struct hf_uplink *uplink, const struct hf_record *rec
     const struct local_uplink *self = self_of(uplink);
 
     (void)record;
-    return self->state == UP && self->published - self->confirmed < WINDOW;
+    return self->state == UP && self->published - self->confirmed < WINDOW &&
+           self->pending_size < WINDOW_SIZE;
 }
 
 static void local_send(struct hf_uplink *uplink, uint64_t token, const struct hf_record *record)
@@ -99,6 +105,8 @@ static void local_send(struct hf_uplink *uplink, uint64_t token, const struct hf
     }
     self->pending[place].token = token;
     self->pending[place].wants_verdict = record->send_qos > 0;
+    self->pending[place].size = hf_message_size(&record->message);
+    self->pending_size += self->pending[place].size;
     self->published++;
 }
 
