@@ -220,13 +220,13 @@ static bool can_be_sent(const struct hf_record *record)
 }
 
 /* At the end of a queue, an old retained message would overwrite a newer value upstream. */
-static void settle_retain_flag(struct hf_journal *journal, const struct hf_target *to,
+static void settle_retain_flag(struct hf_journal *journal, const struct hf_queue *to,
                                const struct walk *from, struct hf_record *record)
 {
-    if (hf_retention_is_stale(journal, to->name, record) ||
+    if (hf_retention_is_stale(journal, hf_queue_connection(to), record) ||
         (from != NULL && hf_retention_is_stale(journal, from->target.name, record)))
         record->message.retain = false;
-    hf_retention_note(journal, to->name, record);
+    hf_retention_note(journal, to, record);
 }
 
 /* One write. The records are new, or else those that the walk `from` has copied. */
@@ -256,10 +256,10 @@ static enum hf_status write_batch(const struct hf_scene *scene, const struct hf_
     for (size_t i = 0; status == HF_OK && hf_batch_next(&scanner, &lane, &records[i]); i++) {
         if (hf_rule_that_parked(&records[i]).size > 0)
             lane = HF_LANE_PARKED;
-        else
-            settle_retain_flag(scene->journal, to, from, &records[i]);
-        if (lane == HF_LANE_BY_TOPIC)
+        else if (lane == HF_LANE_BY_TOPIC)
             lane = lane_of(scene, to, records[i].message.topic);
+        if (hf_rule_that_parked(&records[i]).size == 0)
+            settle_retain_flag(scene->journal, to->queues[lane], from, &records[i]);
         appends[i] = (struct hf_append){.queue = to->queues[lane], .record = &records[i]};
         if (from != NULL) {
             appends[i].source = from->target.queues[from->lane];

@@ -15,6 +15,8 @@ struct entry {
     uint64_t topic_hash;
     struct hf_message_id id;
     struct hf_moment accepted;
+    enum hf_lane lane;
+    uint64_t position; /* Too low if another append came between. */
 };
 
 struct shelf {
@@ -26,11 +28,18 @@ struct shelf {
 /* Held from reading a note to writing it back. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
+static uint64_t hash_of(struct hf_bytes topic)
+{
+    const uint64_t hash = hf_bytes_hash(topic, 0);
+
+    return HF_MAX(hash, ANY_TOPIC + 1);
+}
+
 static struct entry entry_of(const struct hf_record *record)
 {
-    const uint64_t hash = hf_bytes_hash(record->message.topic, 0);
-
-    return (struct entry){HF_MAX(hash, ANY_TOPIC + 1), record->id, record->accepted};
+    return (struct entry){.topic_hash = hash_of(record->message.topic),
+                          .id = record->id,
+                          .accepted = record->accepted};
 }
 
 static bool is_older(const struct entry *one, const struct entry *other)
@@ -61,6 +70,8 @@ static bool load(struct hf_journal *journal, const char *connection, uint64_t to
         entry->accepted.wall_ms = (int64_t)hf_scan_uint(&scanner, 8);
         entry->accepted.boot_ms = (int64_t)hf_scan_uint(&scanner, 8);
         entry->accepted.boot_id = (uint32_t)hf_scan_uint(&scanner, 4);
+        entry->lane = (enum hf_lane)hf_scan_uint(&scanner, 1);
+        entry->position = hf_scan_uint(&scanner, 8);
     }
     const bool loaded = !note.failed;
     hf_buffer_free(&note);
@@ -80,6 +91,8 @@ static void store(struct hf_journal *journal, const char *connection, const stru
         hf_buffer_put_uint(&note, (uint64_t)entry->accepted.wall_ms, 8);
         hf_buffer_put_uint(&note, (uint64_t)entry->accepted.boot_ms, 8);
         hf_buffer_put_uint(&note, entry->accepted.boot_id, 4);
+        hf_buffer_put_uint(&note, entry->lane, 1);
+        hf_buffer_put_uint(&note, entry->position, 8);
     }
     if (!note.failed)
         hf_journal_set_note(journal, shelf->kind, connection, hf_buffer_bytes(&note));
@@ -108,7 +121,7 @@ static void merge_first_two(struct shelf *shelf)
     take_out(shelf, is_older(&shelf->entries[0], &shelf->entries[1]) ? 0 : 1);
 }
 
-void hf_retention_note(struct hf_journal *journal, const char *connection,
+void hf_retention_note(struct hf_journal *journal, const struct hf_queue *queue,
                        const struct hf_record *record)
 {
     struct shelf shelf;
@@ -116,7 +129,10 @@ void hf_retention_note(struct hf_journal *journal, const char *connection,
     if (!record->message.retain)
         return;
 
-    const struct entry entry = entry_of(record);
+    const char *connection = hf_queue_connection(queue);
+    struct entry entry = entry_of(record);
+    entry.lane = hf_queue_lane(queue);
+    entry.position = hf_queue_tail(queue);
     pthread_mutex_lock(&lock);
     if (load(journal, connection, entry.topic_hash, &shelf)) {
         const size_t index = find(&shelf, entry.topic_hash);
@@ -147,4 +163,28 @@ bool hf_retention_is_stale(struct hf_journal *journal, const char *connection,
     if (index == shelf.count)
         index = find(&shelf, ANY_TOPIC);
     return index < shelf.count && is_older(&entry, &shelf.entries[index]);
+}
+
+struct hf_reader *hf_retention_read_queued(struct hf_journal *journal, const char *connection,
+                                           struct hf_bytes topic, struct hf_record *record)
+{
+    struct shelf shelf;
+    struct hf_queue *queue = NULL;
+    struct hf_error err;
+
+    if (!load(journal, connection, hash_of(topic), &shelf))
+        return NULL;
+
+    const size_t index = find(&shelf, hash_of(topic));
+    struct entry *entry = &shelf.entries[index];
+    if (index == shelf.count || entry->lane >= HF_SENT_LANES ||
+        hf_journal_queue(journal, connection, entry->lane, &queue, &err) != HF_OK)
+        return NULL;
+
+    struct hf_reader *reader = hf_reader_new(queue);
+    if (reader != NULL && hf_reader_read(reader, &entry->position, record, &err) == HF_OK &&
+        record->id.origin == entry->id.origin && record->id.serial == entry->id.serial)
+        return reader;
+    hf_reader_free(reader);
+    return NULL;
 }

@@ -44,7 +44,7 @@ static enum hf_status add_copy(struct hf_route *route, struct hf_outlet *outlet,
     const bool held = gate != NULL && hf_gate_draft_holding(gate, record.accepted);
     record.send_qos = outlet->qos;
     if (outlet->config != NULL)
-        hf_retention_note(route->setup.journal, outlet->config->name, &record);
+        hf_retention_note(route->setup.journal, outlet->queues[lane], &record);
     hf_load_add(&route->job.load, held ? gate->held : outlet->queues[lane], &record);
     return HF_OK;
 }
@@ -113,9 +113,8 @@ enum hf_status hf_route_take(struct hf_route *route, const struct hf_arrival *ar
     return status;
 }
 
-enum hf_status hf_route_take_inbound(struct hf_route *route,
-                                     const struct hf_connection_config *from,
-                                     const struct hf_message *message, struct hf_error *err)
+static enum hf_status bring_down(struct hf_route *route, const struct hf_connection_config *from,
+                                 const struct hf_message *message, struct hf_error *err)
 {
     struct hf_arrival local = {.message = *message, .time = hf_moment_now()};
     const int qos = hf_localize(from, HF_DOWNWARDS, &local.message.topic, &route->local_topic);
@@ -127,4 +126,25 @@ enum hf_status hf_route_take_inbound(struct hf_route *route,
     hf_route_find(route, local.message.topic, from->name);
     hf_route_choose(route, &route->outlets[route->outlet_count - 1], (uint8_t)qos);
     return hf_route_take(route, &local, err);
+}
+
+/* A retained message that is still queued will replace upstream the one that has come down, as
+ * after every outage. It is given again here, so that both sides end with the same value. With a
+ * primary host, what is queued may have gone up before. */
+enum hf_status hf_route_take_inbound(struct hf_route *route,
+                                     const struct hf_connection_config *from,
+                                     const struct hf_message *message, struct hf_error *err)
+{
+    enum hf_status status = bring_down(route, from, message, err);
+    struct hf_record queued;
+
+    if (status != HF_OK || !message->retain || from->primary_host != NULL)
+        return status;
+
+    struct hf_reader *reader =
+        hf_retention_read_queued(route->setup.journal, from->name, message->topic, &queued);
+    if (reader != NULL && !hf_bytes_equal(queued.message.payload, message->payload))
+        status = bring_down(route, from, &queued.message, err);
+    hf_reader_free(reader);
+    return status;
 }

@@ -83,6 +83,45 @@ START_TEST(an_echo_is_passed_over_and_a_like_message_is_not)
 }
 END_TEST
 
+static void retain(const struct hf_broker *broker, const char *topic, const char *text)
+{
+    say(broker,
+        (struct hf_publication){.topic = topic, .payload = hf_bytes_of(text), .retain = true});
+}
+
+static void assert_retained(const struct hf_broker *broker, const char *topic, const char *text)
+{
+    struct hf_subscriber *late = hf_site_subscribe(broker, topic);
+
+    hf_await(hf_subscriber_sees(late, topic, text));
+}
+
+START_TEST(a_value_retained_in_an_outage_ends_up_on_both_sides)
+{
+    start_subscribed(
+        (struct hf_site_plan){.topics = "topic # both 1 here/ there/", .connection = versions[_i]},
+        "there/#");
+    struct hf_subscriber *local = hf_site_subscribe(site.gateway, "#");
+
+    retain(site.gateway, "here/lamp", "old");
+    hf_await(hf_site_report().delivered == 1);
+    hf_relay_set(site.link, HF_RELAY_CUT);
+    hf_await_state("down");
+    retain(site.gateway, "here/lamp", "new");
+    hf_relay_set(site.link, HF_RELAY_OPEN);
+    hf_await(hf_site_report().delivered == 2);
+    say_there("there/end", "1");
+    hf_await(hf_subscriber_sees(local, "here/end", "1"));
+    assert_retained(site.gateway, "here/lamp", "new");
+    assert_retained(site.upstream, "there/lamp", "new");
+
+    retain(site.upstream, "there/lamp", "newest");
+    say_there("there/end", "2");
+    hf_await(hf_subscriber_sees(local, "here/end", "2"));
+    assert_retained(site.gateway, "here/lamp", "newest");
+}
+END_TEST
+
 START_TEST(properties_and_a_large_payload_come_down)
 {
     const size_t size = 1500000;
@@ -273,6 +312,7 @@ Suite *hf_test_suite(void)
     TCase *tcase = hf_site_case(suite, "directions");
 
     hf_add_table_test(tcase, both_ways_with_prefixes_has_no_echo, versions);
+    hf_add_table_test(tcase, a_value_retained_in_an_outage_ends_up_on_both_sides, versions);
     tcase_add_test(tcase, an_echo_is_passed_over_and_a_like_message_is_not);
     hf_add_table_test(tcase, a_forbidden_subscription_is_logged_and_data_flows, refusals);
     tcase_add_loop_test(tcase, commands_sent_during_an_outage_come_down_afterwards, 0, 2);

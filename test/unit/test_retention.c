@@ -26,7 +26,7 @@ START_TEST(ids_decide_within_a_start_and_times_between_starts)
     const struct hf_record newer = retained("a", (struct hf_message_id){2, 1}, 0);
 
     hf_rig_open(&rig);
-    hf_retention_note(rig.journal, "cloud", &newest);
+    hf_retention_note(rig.journal, rig.queue, &newest);
     ck_assert(!hf_retention_is_stale(rig.journal, "cloud", &newest));
     ck_assert(hf_retention_is_stale(rig.journal, "cloud", &before_a_clock_step));
     ck_assert(hf_retention_is_stale(rig.journal, "cloud", &older));
@@ -47,7 +47,7 @@ START_TEST(a_forgotten_topic_is_still_safe)
     for (unsigned i = 0; i < MANY; i++) {
         snprintf(topic, sizeof topic, "t/%u", i);
         const struct hf_record record = retained(topic, (struct hf_message_id){1, i}, 600000);
-        hf_retention_note(rig.journal, "cloud", &record);
+        hf_retention_note(rig.journal, rig.queue, &record);
     }
     for (unsigned i = 0; i < MANY; i++) {
         snprintf(topic, sizeof topic, "t/%u", i);
