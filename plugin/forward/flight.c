@@ -153,6 +153,15 @@ void hf_flight_launch(struct hf_forward *forward, struct hf_flight *flight,
     forward->uplink->ops->send(forward->uplink, hf_flight_token(flight), &dressed);
 }
 
+static bool asks_for_qos2(const struct hf_connection_config *config)
+{
+    for (size_t i = 0; i < config->topic_count; i++) {
+        if (config->topics[i].out && config->topics[i].qos == 2)
+            return true;
+    }
+    return false;
+}
+
 enum hf_status hf_read_any(struct hf_forward *forward, enum hf_lane lane, uint64_t *position,
                            uint64_t end, struct hf_record *record)
 {
@@ -163,6 +172,9 @@ enum hf_status hf_read_any(struct hf_forward *forward, enum hf_lane lane, uint64
 
     if (status != HF_OK && status != HF_ENOTFOUND)
         hf_is_due(forward, forward->now.boot_ms + RETRY_MS);
+    /* A backlog from lines that said 2 would never pass a server that lacks it. */
+    if (status == HF_OK && record->send_qos == 2 && !asks_for_qos2(forward->config))
+        record->send_qos = 1;
     return status == HF_OK && *position >= end ? HF_ENOTFOUND : status;
 }
 
