@@ -12,6 +12,8 @@
 
 #define READ_SIZE 65536
 #define BRIDGE_FLAG 0x80U
+#define WILL_FLAG 0x04U
+#define MOST_ALIASES 16
 
 struct hf_server {
     struct hf_worker worker;
@@ -21,7 +23,9 @@ struct hf_server {
     int client;
     bool hung_up;
     struct hf_buffer input;
-    struct hf_buffer withheld; /* For each: QoS (1), packet id (2), payload size (4), payload. */
+    struct hf_buffer withheld;  /* For each: QoS (1), packet id (2), payload size (4), payload. */
+    struct hf_buffer unordered; /* For each answer: type (1), packet id (2), code (1). */
+    struct hf_buffer aliases[MOST_ALIASES + 1];
     struct hf_arrivals seen;
     struct hf_arrivals accepted;
     struct hf_server_tally tally;
@@ -50,9 +54,21 @@ static void send_ack(struct hf_server *server, uint8_t type, uint16_t id, uint8_
     send_packet(server, type, body, speaks_v5(server) && code != 0 ? 3 : 2);
 }
 
+static void send_unordered(struct hf_server *server)
+{
+    while (server->unordered.size > 0) {
+        server->unordered.size -= 4;
+
+        const uint8_t *answer = server->unordered.data + server->unordered.size;
+        send_ack(server, answer[0], (uint16_t)(answer[1] << 8 | answer[2]), answer[3]);
+        server->tally.overtaken += server->unordered.size > 0;
+    }
+}
+
 /* Goes on reading, since closing with input unread would reset what was last sent. */
 static void hang_up(struct hf_server *server)
 {
+    send_unordered(server);
     shutdown(server->client, SHUT_WR);
     server->hung_up = true;
     server->tally.withheld = 0;
@@ -67,11 +83,36 @@ static void drop_client(struct hf_server *server)
     }
     server->client = -1;
     hf_buffer_clear(&server->input);
+    for (size_t i = 0; i < HF_COUNT(server->aliases); i++)
+        hf_buffer_free(&server->aliases[i]);
 }
 
 static struct hf_bytes scan_string(struct hf_scanner *body)
 {
     return hf_scan_bytes(body, hf_scan_uint(body, 2));
+}
+
+static struct hf_bytes scan_properties(const struct hf_server *server, struct hf_scanner *body)
+{
+    return hf_scan_bytes(body, speaks_v5(server) ? hf_scan_varint(body) : 0);
+}
+
+/* Takes a CONNECT from its flags on. */
+static uint8_t judge_connect(const struct hf_server *server, struct hf_scanner *body)
+{
+    const struct hf_server_script *script = &server->script;
+    const uint64_t flags = hf_scan_uint(body, 1);
+    struct hf_server_connect connect = {.v5 = speaks_v5(server),
+                                        .keepalive_s = (uint16_t)hf_scan_uint(body, 2)};
+
+    scan_properties(server, body);
+    scan_string(body);
+    if ((flags & WILL_FLAG) != 0) {
+        scan_properties(server, body);
+        connect.will_topic = scan_string(body);
+    }
+    return script->connect != NULL ? script->connect(script->context, &connect)
+                                   : script->connack_code;
 }
 
 static void on_connect(struct hf_server *server, struct hf_scanner *body)
@@ -84,7 +125,7 @@ static void on_connect(struct hf_server *server, struct hf_scanner *body)
     server->tally.connects++;
 
     const bool too_new = speaks_v5(server) && script->v311_only;
-    const uint8_t code = too_new ? CONNACK_REFUSED_PROTOCOL_VERSION : script->connack_code;
+    const uint8_t code = too_new ? CONNACK_REFUSED_PROTOCOL_VERSION : judge_connect(server, body);
     hf_buffer_put_uint(&reply, code, 2);
     if (speaks_v5(server) && !too_new) {
         hf_buffer_put_varint(&reply, script->connack_properties.size);
@@ -101,8 +142,13 @@ static void acknowledge(struct hf_server *server, uint8_t qos, uint16_t id, uint
 {
     if (hf_is_success(code))
         hf_arrivals_add(&server->accepted, payload);
-    if (qos > 0)
-        send_ack(server, qos == 1 ? CMD_PUBACK : CMD_PUBREC, id, code);
+    if (qos == 0)
+        return;
+    hf_buffer_put_uint(&server->unordered, qos == 1 ? CMD_PUBACK : CMD_PUBREC, 1);
+    hf_buffer_put_uint(&server->unordered, id, 2);
+    hf_buffer_put_uint(&server->unordered, code, 1);
+    if (!server->script.unordered)
+        send_unordered(server);
 }
 
 static void withhold(struct hf_server *server, const struct hf_server_publish *publish)
@@ -113,6 +159,38 @@ static void withhold(struct hf_server *server, const struct hf_server_publish *p
     hf_buffer_put_bytes(&server->withheld, publish->message.payload);
     server->tally.withheld++;
     server->tally.most_withheld = HF_MAX(server->tally.most_withheld, server->tally.withheld);
+}
+
+static uint64_t find_alias(struct hf_bytes properties)
+{
+    for (struct hf_scanner list = {.rest = properties}; list.rest.size > 0 && !list.failed;) {
+        const uint64_t id = hf_scan_uint(&list, 1);
+
+        if (id == MQTT_PROP_TOPIC_ALIAS)
+            return hf_scan_uint(&list, 2);
+        if (id == MQTT_PROP_PAYLOAD_FORMAT_INDICATOR)
+            hf_scan_uint(&list, 1);
+        else if (id == MQTT_PROP_MESSAGE_EXPIRY_INTERVAL)
+            hf_scan_uint(&list, 4);
+        else
+            scan_string(&list);
+        if (id == MQTT_PROP_USER_PROPERTY)
+            scan_string(&list);
+    }
+    return 0;
+}
+
+static void resolve_alias(struct hf_server *server, struct hf_message *message)
+{
+    const uint64_t alias = find_alias(message->properties);
+
+    if (alias == 0 || alias > MOST_ALIASES)
+        return;
+    if (message->topic.size > 0) {
+        hf_buffer_clear(&server->aliases[alias]);
+        hf_buffer_put_bytes(&server->aliases[alias], message->topic);
+    }
+    message->topic = hf_buffer_bytes(&server->aliases[alias]);
 }
 
 static void on_publish(struct hf_server *server, unsigned flags, struct hf_scanner *body)
@@ -127,8 +205,8 @@ static void on_publish(struct hf_server *server, unsigned flags, struct hf_scann
     message->topic = scan_string(body);
     if (message->qos > 0)
         publish.packet_id = (uint16_t)hf_scan_uint(body, 2);
-    if (speaks_v5(server))
-        message->properties = hf_scan_bytes(body, hf_scan_varint(body));
+    message->properties = scan_properties(server, body);
+    resolve_alias(server, message);
     if (body->failed)
         hf_die("the scripted server got a malformed PUBLISH");
     message->payload = body->rest;
@@ -143,6 +221,9 @@ static void on_publish(struct hf_server *server, unsigned flags, struct hf_scann
     } else if (reply.action == HF_SERVER_WITHHOLD) {
         withhold(server, &publish);
     } else {
+        if (reply.action == HF_SERVER_REFUSE_AND_HANG_UP)
+            acknowledge(server, message->qos, publish.packet_id, reply.code, message->payload);
+        send_unordered(server);
         if (reply.action == HF_SERVER_DISCONNECT && speaks_v5(server))
             send_packet(server, CMD_DISCONNECT, (const uint8_t[]){reply.code, 0}, 2);
         hang_up(server);
@@ -219,6 +300,7 @@ static void receive(struct hf_server *server)
         on_packet(server, header, (struct hf_scanner){.rest = body});
         rest = scanner.rest;
     }
+    send_unordered(server);
     hf_buffer_consume(&server->input, server->input.size - rest.size);
 }
 
@@ -264,6 +346,7 @@ void hf_server_free(struct hf_server *server)
     close(server->listener);
     hf_buffer_free(&server->input);
     hf_buffer_free(&server->withheld);
+    hf_buffer_free(&server->unordered);
     hf_arrivals_free(&server->seen);
     hf_arrivals_free(&server->accepted);
     free(server);
@@ -291,6 +374,7 @@ void hf_server_release(struct hf_server *server)
 
         acknowledge(server, qos, id, 0, hf_scan_bytes(&list, hf_scan_uint(&list, 4)));
     }
+    send_unordered(server);
     hf_buffer_clear(&server->withheld);
     server->tally.withheld = 0;
     hf_worker_unlock(&server->worker);

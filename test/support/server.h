@@ -14,6 +14,7 @@ enum hf_server_action {
     HF_SERVER_WITHHOLD,    /* Until hf_server_release(), or for good. */
     HF_SERVER_DISCONNECT,  /* Sends DISCONNECT with the code, under MQTT 5, and hangs up. */
     HF_SERVER_HANG_UP,
+    HF_SERVER_REFUSE_AND_HANG_UP, /* Acknowledges with the code first. */
 };
 
 /* All zeroes accepts the message. */
@@ -22,8 +23,14 @@ struct hf_server_reply {
     uint8_t code;
 };
 
+struct hf_server_connect {
+    bool v5;
+    uint16_t keepalive_s;
+    struct hf_bytes will_topic; /* Empty without a will. */
+};
+
 struct hf_server_publish {
-    struct hf_message message;
+    struct hf_message message; /* With the topic that its alias stands for. */
     uint16_t packet_id;
     bool duplicate;
     int64_t number; /* As hf_payload_number() finds it. */
@@ -40,6 +47,9 @@ struct hf_server_script {
     void *context;
     /* As reply, for each SUBSCRIBE and UNSUBSCRIBE. NULL grants all. */
     struct hf_server_reply (*subscribe)(void *context, struct hf_bytes pattern);
+    /* As reply, for each CONNECT of a version that it speaks. Returns the CONNACK's code. */
+    uint8_t (*connect)(void *context, const struct hf_server_connect *connect);
+    bool unordered; /* Answers the messages that came together last first. */
 };
 
 struct hf_server_tally {
@@ -47,6 +57,7 @@ struct hf_server_tally {
     struct hf_arrival_tally accepted; /* Those that were acknowledged with success. */
     unsigned connects;                /* CONNECT packets, those turned down too. */
     unsigned pings;
+    unsigned overtaken;     /* Answers that went behind that of a later message. */
     unsigned withheld;      /* On this connection. */
     unsigned most_withheld; /* On any. */
     uint8_t protocol;       /* Of the last CONNECT: 3, 4 or 5. */
