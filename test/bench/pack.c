@@ -55,7 +55,8 @@ static struct hf_figure live_bytes(void)
         .client.port = gateway->port, .rate = LIVE_PER_S, .bare = true});
 
     hf_publisher_send(publisher, LIVE_COUNT);
-    HF_WAIT_UNTIL(arrived, 2 * HF_PATIENCE_MS, hf_subscriber_tally(subscriber).total == LIVE_COUNT);
+    HF_WAIT_UNTIL(arrived, INT64_C(2) * HF_PATIENCE_MS,
+                  hf_subscriber_tally(subscriber).total == LIVE_COUNT);
     if (!arrived)
         hf_die("the live readings did not all arrive");
 

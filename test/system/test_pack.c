@@ -66,7 +66,7 @@ START_TEST(a_backlog_arrives_in_order_and_small_and_no_pack_shows)
     hf_site_publish(5000);
     hf_relay_set(site.link, HF_RELAY_OPEN);
     assert_all_arrive_once();
-    ck_assert_uint_lt(hf_relay_tally(site.link).bytes_up, 5000 * 25);
+    ck_assert_uint_lt(hf_relay_tally(site.link).bytes_up / 5000, 25);
 
     const struct hf_received *message;
     for (size_t i = 0; (message = hf_subscriber_message(site.consumer, i)) != NULL; i++)
