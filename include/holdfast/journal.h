@@ -106,6 +106,9 @@ struct hf_append {
 enum hf_status hf_journal_append(struct hf_journal *journal, const struct hf_append *appends,
                                  size_t count, bool acknowledged, struct hf_error *err);
 
+/* Whether it would refuse the message even when empty. Does no I/O. */
+bool hf_journal_is_too_small(struct hf_journal *journal, const struct hf_message *message);
+
 struct hf_note {
     const char *kind;
     const char *name;

@@ -18,8 +18,9 @@
 struct hf_route_sink {
     /* Comes just before a copy for that connection is journaled. */
     void (*arriving)(void *context, size_t connection);
-    /* Takes what a QoS 0 topic line relays. message is borrowed for the call. */
-    void (*relay)(void *context, size_t connection, const struct hf_message *message);
+    /* Takes what a QoS 0 topic line relays. message is borrowed for the call. False if it is passed
+     * over. */
+    bool (*relay)(void *context, size_t connection, const struct hf_message *message);
     void *context;
 };
 
@@ -58,6 +59,7 @@ enum hf_status hf_route_take(struct hf_route *route, const struct hf_arrival *ar
 
 /* The same for a message that has come down, with its upstream topic. It goes to local subscribers
  * and up every other connection that wants it, but never back up its own.
+ * One that is for local subscribers alone, and larger than the journal can ever take, is relayed.
  *
  * Errors: HF_ENOTFOUND (no `in` line of that connection matches), and as hf_journal_append(). */
 enum hf_status hf_route_take_inbound(struct hf_route *route,

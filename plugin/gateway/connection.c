@@ -279,18 +279,21 @@ void hf_connection_count_arrival(struct hf_connection *connection)
     connection->lanes.arrivals++;
 }
 
-static void post(struct hf_connection *connection, struct relays *relays,
+static bool post(struct hf_connection *connection, struct relays *relays,
                  const struct hf_message *message)
 {
-    if (connection->up && hf_mailbox_post(&relays->mailbox, now_s(), message))
+    const bool posted = connection->up && hf_mailbox_post(&relays->mailbox, now_s(), message);
+
+    if (posted)
         hf_bell_ring(&connection->called);
     else
         relays->unsent++;
+    return posted;
 }
 
-void hf_connection_relay(struct hf_connection *connection, const struct hf_message *message)
+bool hf_connection_relay(struct hf_connection *connection, const struct hf_message *message)
 {
-    post(connection, &connection->relays, message);
+    return post(connection, &connection->relays, message);
 }
 
 void hf_connection_tell(struct hf_connection *connection, const struct hf_message *message)

@@ -32,7 +32,7 @@ const struct hf_connection_config *hf_connection_config(const struct hf_connecti
 
 /* Any thread may call these. */
 void hf_connection_count_arrival(struct hf_connection *connection);
-void hf_connection_relay(struct hf_connection *connection, const struct hf_message *message);
+bool hf_connection_relay(struct hf_connection *connection, const struct hf_message *message);
 void hf_connection_tell(struct hf_connection *connection, const struct hf_message *message);
 bool hf_connection_is_up(const struct hf_connection *connection);
 void hf_connection_pause(struct hf_connection *connection, bool paused);

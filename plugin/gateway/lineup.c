@@ -53,9 +53,9 @@ static void arriving(void *context, size_t index)
     hf_connection_count_arrival(connection_at(context, index));
 }
 
-static void relay(void *context, size_t index, const struct hf_message *message)
+static bool relay(void *context, size_t index, const struct hf_message *message)
 {
-    hf_connection_relay(connection_at(context, index), message);
+    return hf_connection_relay(connection_at(context, index), message);
 }
 
 static void report(void *context, size_t index, struct hf_connection_report *out)

@@ -152,6 +152,15 @@ static enum hf_status write_patiently(struct hf_journal *journal, const struct b
     }
 }
 
+bool hf_journal_is_too_small(struct hf_journal *journal, const struct hf_message *message)
+{
+    pthread_mutex_lock(&journal->lock);
+    const bool beyond =
+        hf_space_is_beyond(&journal->space, (int64_t)hf_message_size(message) + RECORD_OVERHEAD);
+    pthread_mutex_unlock(&journal->lock);
+    return beyond;
+}
+
 enum hf_status hf_journal_append(struct hf_journal *journal, const struct hf_append *appends,
                                  size_t count, bool acknowledged, struct hf_error *err)
 {

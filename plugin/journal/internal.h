@@ -219,6 +219,8 @@ void hf_notes_free(struct hf_notes *notes);
 /* space.c */
 int64_t hf_space_unit(const struct hf_journal *journal);
 int64_t hf_space_room(const struct hf_space *space);
+/* Whether a write of that size would not fit even into the empty journal. */
+bool hf_space_is_beyond(const struct hf_space *space, int64_t size);
 /* The step by which room is made, and that a full journal must regain to accept again. */
 int64_t hf_space_margin(const struct hf_space *space);
 /* The room that a sweep would gain from what was appended since `spent` was spent_before. */

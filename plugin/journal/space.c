@@ -148,6 +148,11 @@ static void check_disk(struct hf_journal *journal, struct hf_space *space, int64
     pthread_mutex_unlock(&journal->lock);
 }
 
+bool hf_space_is_beyond(const struct hf_space *space, int64_t size)
+{
+    return cost_of(size) > space->capacity && space->capacity > hf_space_margin(space);
+}
+
 enum hf_status hf_space_check(struct hf_journal *journal, int64_t size, struct hf_error *err)
 {
     const int64_t cost = cost_of(size);
@@ -178,7 +183,7 @@ enum hf_status hf_space_check(struct hf_journal *journal, int64_t size, struct h
             hf_bell_ring(&journal->keeper.bell);
         return HF_OK;
     }
-    if (cost > space.capacity && space.capacity > hf_space_margin(&space))
+    if (hf_space_is_beyond(&space, size))
         return hf_fail(err, HF_EFULL,
                        "%" PRId64 " KiB is more than the journal can take at once (%" PRId64
                        " KiB), even when empty",

@@ -124,8 +124,18 @@ static enum hf_status bring_down(struct hf_route *route, const struct hf_connect
     if (qos < 0 || hf_topic_name_fault(local.message.topic) != NULL)
         return HF_ENOTFOUND;
     hf_route_find(route, local.message.topic, from->name);
-    hf_route_choose(route, &route->outlets[route->outlet_count - 1], (uint8_t)qos);
-    return hf_route_take(route, &local, err);
+
+    const size_t here = route->outlet_count - 1;
+    const bool goes_on = route->wanted_count + route->rule_count > 0;
+    hf_route_choose(route, &route->outlets[here], (uint8_t)qos);
+
+    /* Left unacknowledged, it would come again for ever, and keep all later ones out. */
+    const enum hf_status status = hf_route_take(route, &local, err);
+    if (status == HF_EFULL && !goes_on &&
+        hf_journal_is_too_small(route->setup.journal, &local.message) &&
+        route->setup.sink.relay(route->setup.sink.context, here, &local.message))
+        return HF_OK;
+    return status;
 }
 
 /* A retained message that is still queued will replace upstream the one that has come down, as

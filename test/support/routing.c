@@ -15,11 +15,12 @@ static void ignore_arrival(void *context, size_t connection)
     (void)connection;
 }
 
-static void count_relay(void *context, size_t connection, const struct hf_message *message)
+static bool count_relay(void *context, size_t connection, const struct hf_message *message)
 {
     (void)connection;
     (void)message;
     ((struct hf_routing *)context)->relayed++;
+    return true;
 }
 
 static void take_down(struct hf_routing *routing)

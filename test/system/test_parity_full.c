@@ -26,6 +26,7 @@ START_TEST(it_comes_again_once_the_backlog_has_drained)
     say_there("commands/go", (struct hf_bytes){command, sizeof command});
     say_there("STATE/h", hf_bytes_of("ONLINE"));
     hf_await(hf_site_arrivals().distinct > 0);
+    hf_assert_contains(hf_site_report().inbound_error, "the journal cannot take");
     ck_assert_uint_eq(hf_relay_tally(site.link).connections, 1);
     hf_await(hf_subscriber_tally(local).total == 1);
     hf_assert_logged("could not be stored");
@@ -34,10 +35,30 @@ START_TEST(it_comes_again_once_the_backlog_has_drained)
 }
 END_TEST
 
+START_TEST(one_larger_than_the_journal_arrives_and_keeps_no_other_out)
+{
+    static uint8_t firmware[3000000];
+
+    hf_site_start((struct hf_site_plan){.journal = "journal_max_size 2MiB",
+                                        .topics = "topic commands/# in 1",
+                                        .upstream = "log_type subscribe\nlog_type information"});
+    struct hf_subscriber *local = hf_site_subscribe(site.gateway, "commands/#");
+    hf_await(hf_broker_logged(site.upstream, "commands/#") > 0);
+
+    say_there("commands/update", (struct hf_bytes){firmware, sizeof firmware});
+    say_there("commands/go", hf_bytes_of("now"));
+    hf_await(hf_subscriber_tally(local).total == 2);
+    ck_assert_uint_eq(hf_subscriber_latest(local, "commands/update")->size, sizeof firmware);
+    ck_assert_uint_eq(hf_relay_tally(site.link).connections, 1);
+}
+END_TEST
+
 Suite *hf_test_suite(void)
 {
     Suite *suite = suite_create("parity_full");
+    TCase *tcase = hf_site_case(suite, "full");
 
-    tcase_add_test(hf_site_case(suite, "full"), it_comes_again_once_the_backlog_has_drained);
+    tcase_add_test(tcase, it_comes_again_once_the_backlog_has_drained);
+    tcase_add_test(tcase, one_larger_than_the_journal_arrives_and_keeps_no_other_out);
     return suite;
 }
