@@ -236,10 +236,12 @@ void hf_judge_verdict(void *context, uint64_t token, enum hf_verdict verdict, co
                          forward->now.boot_ms);
     forward->link.refused_ms = verdict != HF_VERDICT_OK ? forward->now.boot_ms : 0;
     if (verdict == HF_VERDICT_OK) {
+        forward->link.refusal.text[0] = '\0';
         pass(forward, flight);
         return;
     }
-    hf_error_set(&forward->status.last_error, "%s", reason);
+    hf_error_set(&forward->link.refusal, "%s", reason);
+    forward->status.last_error = forward->link.refusal;
     hf_newest_fall_behind(forward, flight);
     flight->history.hangs_up = false;
     if (verdict == HF_VERDICT_LATER)

@@ -72,10 +72,10 @@ void hf_link_down(void *context, enum hf_blame blame, const char *cause)
     const struct hf_connection_config *config = forward->config;
     struct hf_link *link = &forward->link;
 
-    /* Some servers hang up after every refusal, which is then the real cause. */
-    if (hf_link_just_refused(forward))
-        hf_error_set(&forward->status.last_error, "%s; then %s", forward->status.last_error.text,
-                     cause);
+    /* Some servers hang up after every refusal, which is then the real cause. Their reset can
+     * destroy the refusal on its way, so one from an earlier link counts too. */
+    if (hf_link_just_refused(forward) || (blame == HF_BLAME_MAYBE && link->refusal.text[0] != '\0'))
+        hf_error_set(&forward->status.last_error, "%s; then %s", link->refusal.text, cause);
     else
         hf_error_set(&forward->status.last_error, "%s", cause);
     if (strcmp(forward->status.last_error.text, link->logged_cause.text) != 0) {

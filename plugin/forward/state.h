@@ -102,6 +102,7 @@ struct hf_link {
     uint64_t oldest_serial; /* The send being timed, */
     int64_t oldest_ms;      /* and since when. */
     int64_t checked_ms;
+    struct hf_error refusal; /* The latest answer on any link, if it was a refusal. */
     struct hf_error logged_cause;
 };
 

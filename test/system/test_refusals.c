@@ -95,6 +95,29 @@ START_TEST(no_subscriber_upstream_is_a_success)
 }
 END_TEST
 
+static struct hf_server_reply refuse_then_hang_up(void *context,
+                                                  const struct hf_server_publish *publish)
+{
+    unsigned *answers = context;
+
+    (void)publish;
+    return (*answers)++ == 0 ? (struct hf_server_reply){.code = MQTT_RC_NOT_AUTHORIZED}
+                             : (struct hf_server_reply){.action = HF_SERVER_HANG_UP};
+}
+
+START_TEST(a_refusal_stays_the_cause_of_the_bare_closes_that_follow)
+{
+    static unsigned answers;
+
+    hf_site_start((struct hf_site_plan){
+        .connection = "notifications false",
+        .script = &(struct hf_server_script){.reply = refuse_then_hang_up, .context = &answers}});
+    hf_site_publish(1);
+    hf_await(hf_server_tally(site.server).connects >= 4);
+    hf_assert_contains(hf_site_report().last_error, "not authorised (0x87); then the server");
+}
+END_TEST
+
 START_TEST(a_wrong_acl_holds_the_queue_until_it_is_mended)
 {
     const char *acl = hf_scratch_file("acl", "topic read #\n");
@@ -124,6 +147,7 @@ Suite *hf_test_suite(void)
 
     hf_add_table_test(all, a_fault_that_hits_every_message_holds_the_queue, passing_faults);
     tcase_add_test(all, a_wrong_acl_holds_the_queue_until_it_is_mended);
+    tcase_add_test(all, a_refusal_stays_the_cause_of_the_bare_closes_that_follow);
     tcase_add_test(all, no_subscriber_upstream_is_a_success);
     hf_add_table_test(one, one_refusal_is_retried, passing_faults);
     tcase_add_test(one, a_quota_never_parks_even_while_others_pass);
