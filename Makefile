@@ -122,6 +122,6 @@ clean:
 	$(RM) -r $(BUILD)
 
 # Installing, the demo, the benchmarks and the long runs keep their rules beside their code.
-include $(wildcard conf/*.mk test/*/*.mk)
+include $(wildcard plugin/*/*.mk conf/*.mk test/*/*.mk)
 
 -include $(patsubst %.o,%.d,$(call objects,$(SOURCES)))

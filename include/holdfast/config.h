@@ -29,12 +29,31 @@ enum hf_format {
     HF_FORMAT_TDENGINE,
     HF_FORMAT_INFLUX,
     HF_FORMAT_JSON,
+    HF_FORMAT_SPARKPLUG,
 };
 
 static inline bool hf_format_is_http(enum hf_format format)
 {
     return format == HF_FORMAT_TDENGINE || format == HF_FORMAT_INFLUX || format == HF_FORMAT_JSON;
 }
+
+#define HF_NOTE_SPARKPLUG                                                                       \
+    "topic %s relays spBv1.0/# only while the link is up, since a late replay would mislead a " \
+    "Sparkplug host; a topic line that names spBv1.0/ stores it"
+
+/* Which of its own messages an edge node asks the server to send back. */
+enum hf_echo {
+    HF_ECHO_FIRST,
+    HF_ECHO_ALL,
+    HF_ECHO_NONE,
+};
+
+struct hf_sparkplug_config {
+    char *group;
+    char *node;
+    int64_t device_timeout_ms; /* 0 means never. */
+    enum hf_echo echo;
+};
 
 struct hf_address {
     char *host; /* A name or a number, without brackets. */
@@ -44,12 +63,13 @@ struct hf_address {
 struct hf_topic_config {
     bool out;
     bool in;
-    char *local_pattern;  /* The local prefix followed by the pattern. */
-    char *remote_pattern; /* The remote prefix followed by the pattern. */
-    char *subscription;   /* remote_pattern, behind the "$share/GROUP/" that both patterns lack. */
-    char *local_prefix;   /* Taken off a topic on its way up, and put on on its way down; or "". */
-    char *remote_prefix;  /* The other way round. */
-    uint8_t qos;          /* 0 is relayed and never stored. A line without one has 1. */
+    char *local_pattern;   /* The local prefix followed by the pattern. */
+    char *remote_pattern;  /* The remote prefix followed by the pattern. */
+    char *subscription;    /* remote_pattern, behind the "$share/GROUP/" that both patterns lack. */
+    char *local_prefix;    /* Taken off a topic on its way up, and put on on its way down; or "". */
+    char *remote_prefix;   /* The other way round. */
+    uint8_t qos;           /* 0 is relayed and never stored. A line without one has 1. */
+    bool relays_sparkplug; /* It has QoS 0 for topics under HF_SPARKPLUG_PREFIX. */
 };
 
 /* Patterns of priority and expire lines are matched against the local topic. */
@@ -160,6 +180,7 @@ struct hf_connection_config {
     enum hf_format format;
     char *time_field;           /* NULL means ts, else received. */
     struct hf_http_config http; /* With a url, `addresses` has its host and port. */
+    struct hf_sparkplug_config sparkplug;
 
     /* Equal in two loads only if the block's settings are, and the files that they name too. */
     uint64_t fingerprint;

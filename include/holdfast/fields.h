@@ -37,6 +37,9 @@ struct hf_fields {
  *
  * Errors: HF_EFORMAT (not an object, not JSON, or past a limit above), HF_ENOMEM. */
 enum hf_status hf_fields_read(struct hf_fields *fields, struct hf_bytes json, struct hf_error *err);
+/* The same for an array, whose elements have empty keys. */
+enum hf_status hf_fields_read_array(struct hf_fields *fields, struct hf_bytes json,
+                                    struct hf_error *err);
 void hf_fields_free(struct hf_fields *fields);
 
 /* The last with this key; NULL if there is none, or its value is null. */

@@ -34,6 +34,8 @@ struct hf_record {
     struct hf_moment accepted;
     uint8_t send_qos;       /* 1 or 2, from the topic line; 0 only for what is never stored. */
     struct hf_bytes reason; /* Why it was parked; otherwise empty. */
+    bool historical; /* Not stored. The forwarder tells an uplink that it is backlog, and not live.
+                      */
 };
 
 static inline size_t hf_message_size(const struct hf_message *message)

@@ -29,6 +29,15 @@ struct hf_mqtt_subscription {
     bool cancel; /* Not a subscription, but one to take out of a resumed session. */
 };
 
+/* What Sparkplug asks of a client. Its will has QoS 1, is never given up, and is new for each
+ * CONNECT. All else goes at QoS 0: a message published at more gets its verdict from a PINGRESP. */
+struct hf_mqtt_edge_node {
+    struct hf_bytes will_topic;
+    /* NULL for an ordinary client. Called as the events are; the payload must last the link. */
+    struct hf_bytes (*next_will)(void *context);
+    void *context;
+};
+
 struct hf_mqtt_options {
     enum hf_protocol protocol;
     const char *clientid; /* "" lets the server choose, and its choice is kept. */
@@ -57,6 +66,7 @@ struct hf_mqtt_options {
      * server does not take one of them. */
     struct hf_message birth;
     struct hf_message will;
+    struct hf_mqtt_edge_node edge_node; /* Takes the place of those two. */
 };
 
 /* What the server allows on this link. The client keeps to it. */
@@ -128,6 +138,9 @@ bool hf_mqtt_can_publish(struct hf_mqtt *client, struct hf_message_id message_id
  * hf_mqtt_can_publish() said yes. QoS 0 gets no verdict. */
 void hf_mqtt_publish(struct hf_mqtt *client, uint64_t token, struct hf_message_id message_id,
                      const struct hf_message *message, uint8_t qos);
+
+/* Ends one of options.subscriptions for the rest of the link, which must be up. */
+void hf_mqtt_unsubscribe(struct hf_mqtt *client, const char *pattern);
 
 /* Whether the token's last byte has yet to leave this machine, as of the last step. */
 bool hf_mqtt_is_sending(const struct hf_mqtt *client, uint64_t token);

@@ -5,6 +5,7 @@
 #include "holdfast/buffer.h"
 
 #define HF_TOPIC_MAX 65535
+#define HF_SPARKPLUG_PREFIX "spBv1.0/"
 
 /* Each returns NULL if the text is valid, or else a static phrase that says what is wrong. */
 const char *hf_topic_name_fault(struct hf_bytes name);
@@ -12,6 +13,7 @@ const char *hf_topic_pattern_fault(struct hf_bytes pattern);
 
 /* As in a subscription: a leading wildcard does not match a topic that starts with '$'. */
 bool hf_topic_matches(struct hf_bytes pattern, struct hf_bytes topic);
+bool hf_is_sparkplug_topic(struct hf_bytes topic);
 
 /* The length of the well-formed UTF-8 character that text starts with, or 0 if there is none. */
 size_t hf_utf8_read(struct hf_bytes text, uint32_t *code);

@@ -60,6 +60,20 @@ struct hf_uplink_remarks {
     struct hf_error notifications; /* Why they were given up. */
 };
 
+enum hf_host_state {
+    HF_HOST_UNHEARD, /* No STATE has come on this link. */
+    HF_HOST_OFFLINE,
+    HF_HOST_ONLINE,
+};
+
+/* What the forwarder knows, for an uplink that has a session of its own to run. */
+struct hf_situation {
+    bool paused;
+    bool caught_up;          /* Every queued record has been sent at least once. */
+    enum hf_host_state host; /* With primary_host. */
+    uint64_t host_visit;     /* Changes when that host has been away. */
+};
+
 struct hf_uplink;
 
 struct hf_uplink_ops {
@@ -89,6 +103,8 @@ struct hf_uplink_ops {
     /* Only with `groups`: ends the group that is being filled, if any, so that it goes without
      * waiting for more. Also called after records of high priority. */
     void (*flush)(struct hf_uplink *uplink);
+    /* May be NULL. Called at the end of each of the forwarder's steps. */
+    void (*heed)(struct hf_uplink *uplink, const struct hf_situation *situation);
 };
 
 /* An uplink's own notes in the journal, which last across restarts. They mean what the journal's
@@ -111,6 +127,9 @@ struct hf_uplink {
     /* Set before a LATER verdict or a `down` when the server names a wait (Retry-After). No stored
      * record is sent and no attempt made until it is over, or for an hour if it is longer. */
     int64_t retry_after_ms; /* A duration. The forwarder sets it back to 0. */
+    /* Set when the primary host shows that it has missed something. What is kept for it is then
+     * sent again. The forwarder clears it. */
+    bool host_missed;
 };
 
 /* Makes the transport that config asks for, without touching the network. config and log are
@@ -120,6 +139,15 @@ struct hf_uplink {
 enum hf_status hf_uplink_new(const struct hf_connection_config *config,
                              const struct hf_uplink_events *events, const struct hf_log *log,
                              struct hf_uplink **out, struct hf_error *err);
+
+/* The same for a Sparkplug edge node, which keeps its state in the journal and reads ahead in the
+ * connection's queues. Before each CONNECT, its step() waits for one sync. */
+struct hf_journal;
+enum hf_status hf_sparkplug_uplink_new(const struct hf_connection_config *config,
+                                       struct hf_journal *journal,
+                                       const struct hf_uplink_events *events,
+                                       const struct hf_log *log, struct hf_uplink **out,
+                                       struct hf_error *err);
 
 /* Makes the transport into the gateway's own broker, for what has come down. host is borrowed.
  * NULL when out of memory. */

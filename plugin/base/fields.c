@@ -231,18 +231,19 @@ static bool finish(struct reader *reader)
     return reader->at == reader->end;
 }
 
-enum hf_status hf_fields_read(struct hf_fields *fields, struct hf_bytes json, struct hf_error *err)
+static enum hf_status read_members(struct hf_fields *fields, struct hf_bytes json, bool array,
+                                   struct hf_error *err)
 {
     struct reader reader = begin(json, fields);
 
     fields->count = 0;
     hf_buffer_clear(&fields->list);
     hf_buffer_clear(&fields->unescaped);
-    if (!take(&reader, '{'))
-        return hf_fail(err, HF_EFORMAT, "the payload is not a JSON object");
+    if (!take(&reader, array ? '[' : '{'))
+        return hf_fail(err, HF_EFORMAT, "the payload is not a JSON %s", array ? "array" : "object");
     if (hf_buffer_reserve(&fields->unescaped, json.size) == NULL)
         return hf_fail_memory(err);
-    if (!take_members(&reader, 1, '}') || !finish(&reader)) {
+    if (!take_members(&reader, 1, array ? ']' : '}') || !finish(&reader)) {
         if (reader.limit != NULL)
             return hf_fail(err, HF_EFORMAT, "the payload cannot be read: %s", reader.limit);
         return hf_fail(err, HF_EFORMAT, "the payload is not valid JSON in UTF-8, at byte %zu",
@@ -253,6 +254,17 @@ enum hf_status hf_fields_read(struct hf_fields *fields, struct hf_bytes json, st
     fields->items = (const void *)fields->list.data;
     fields->count = fields->list.size / sizeof *fields->items;
     return HF_OK;
+}
+
+enum hf_status hf_fields_read(struct hf_fields *fields, struct hf_bytes json, struct hf_error *err)
+{
+    return read_members(fields, json, false, err);
+}
+
+enum hf_status hf_fields_read_array(struct hf_fields *fields, struct hf_bytes json,
+                                    struct hf_error *err)
+{
+    return read_members(fields, json, true, err);
 }
 
 void hf_fields_free(struct hf_fields *fields)

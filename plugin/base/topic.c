@@ -71,6 +71,11 @@ const char *hf_topic_pattern_fault(struct hf_bytes pattern)
     return text_fault(pattern);
 }
 
+bool hf_is_sparkplug_topic(struct hf_bytes topic)
+{
+    return hf_topic_matches(hf_bytes_of(HF_SPARKPLUG_PREFIX "+/#"), topic);
+}
+
 bool hf_topic_matches(struct hf_bytes pattern, struct hf_bytes topic)
 {
     size_t at = 0;

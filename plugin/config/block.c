@@ -10,6 +10,7 @@
 #include "holdfast/topic.h"
 #include "http.h"
 #include "packing.h"
+#include "sparkplug.h"
 
 #define MAX_REMARKS 1000
 
@@ -97,6 +98,9 @@ static const char *unmet(enum hf_need need, const struct hf_connection_config *c
         return connection->primary_host != NULL ? NULL : "no effect without primary_host";
     case HF_NEEDS_PACK:
         return connection->pack ? NULL : "no effect without pack true";
+    case HF_NEEDS_SPARKPLUG:
+        return connection->format == HF_FORMAT_SPARKPLUG ? NULL
+                                                         : "no effect without format sparkplug";
     case HF_NEEDS_NOTHING:
         break;
     }
@@ -245,6 +249,8 @@ enum hf_status hf_complete_block(struct hf_arena *arena, struct hf_block *block,
         connection->primary_host_keepalive_ms = connection->keepalive_s * INT64_C(1000);
 
     status = fill_in_names(arena, connection, err);
+    if (status == HF_OK)
+        status = hf_complete_sparkplug(arena, block, err);
     if (status == HF_OK)
         status = hf_check_packing(connection, err);
     if (status == HF_OK)

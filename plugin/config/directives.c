@@ -9,6 +9,7 @@
 #include "names.h"
 #include "packing.h"
 #include "rules.h"
+#include "sparkplug.h"
 #include "topics.h"
 
 #define LEAST_JOURNAL_SIZE (UINT64_C(1) << 20)
@@ -149,10 +150,10 @@ static enum hf_status parse_duration(struct hf_setting *setting, struct hf_error
     return hf_take_duration(&setting->rest, setting->field, err);
 }
 
-static enum hf_status parse_host_id(struct hf_setting *setting, struct hf_error *err)
+static enum hf_status parse_sparkplug_id(struct hf_setting *setting, struct hf_error *err)
 {
     if (strpbrk(setting->rest, "/+#") != NULL || setting->rest[0] == '"')
-        return hf_fail(err, HF_EINVAL, "expected the host's id alone, without quotes, /, + or #");
+        return hf_fail(err, HF_EINVAL, "expected the id alone, without quotes, /, + or #");
     return parse_topic_name(setting, err);
 }
 
@@ -269,7 +270,7 @@ const struct hf_directive hf_directives[] = {
     {"priority", hf_parse_priority, WHOLE_BLOCK | HF_REPEATS},
     {"expire", hf_parse_expire, WHOLE_BLOCK | HF_REPEATS},
     {"stamp", parse_bool, BLOCK(stamp), .fallback = "false", .need = HF_NEEDS_V5},
-    {"primary_host", parse_host_id, BLOCK(primary_host)},
+    {"primary_host", parse_sparkplug_id, BLOCK(primary_host)},
     {"primary_host_keepalive", parse_duration, BLOCK(primary_host_keepalive_ms),
      .need = HF_NEEDS_PRIMARY_HOST},
     {"status_topic", hf_parse_status_topic, WHOLE_BLOCK},
@@ -277,6 +278,13 @@ const struct hf_directive hf_directives[] = {
     {"gate_except", hf_parse_gate_except, WHOLE_BLOCK | HF_REPEATS},
     {"pack", parse_bool, BLOCK(pack), .fallback = "false"},
     {"pack_delay", parse_duration, BLOCK(pack_delay_ms), .fallback = "1s", .need = HF_NEEDS_PACK},
+
+    {"sparkplug_group", parse_sparkplug_id, BLOCK(sparkplug.group)},
+    {"sparkplug_node", parse_sparkplug_id, BLOCK(sparkplug.node)},
+    {"sparkplug_device_timeout", hf_parse_device_timeout, BLOCK(sparkplug.device_timeout_ms),
+     .fallback = "1h", .need = HF_NEEDS_SPARKPLUG},
+    {"sparkplug_echo", hf_parse_echo, BLOCK(sparkplug.echo), .fallback = "first",
+     .need = HF_NEEDS_SPARKPLUG},
 
     {"url", hf_parse_url, WHOLE_BLOCK | HF_PRIVATE},
     {"format", hf_parse_format, BLOCK(format)},

@@ -43,6 +43,7 @@ enum hf_need {
     HF_NEEDS_LAZY,
     HF_NEEDS_PRIMARY_HOST,
     HF_NEEDS_PACK,
+    HF_NEEDS_SPARKPLUG,
 };
 
 struct hf_directive {

@@ -43,8 +43,10 @@ enum hf_status hf_parse_format(struct hf_setting *setting, struct hf_error *err)
         *format = HF_FORMAT_INFLUX;
     else if (hf_take_keyword(&setting->rest, "json"))
         *format = HF_FORMAT_JSON;
+    else if (hf_take_keyword(&setting->rest, "sparkplug"))
+        *format = HF_FORMAT_SPARKPLUG;
     else
-        return hf_fail(err, HF_EINVAL, "expected tdengine, influx or json");
+        return hf_fail(err, HF_EINVAL, "expected tdengine, influx, json or sparkplug");
     return HF_OK;
 }
 

@@ -95,6 +95,9 @@ json_t *hf_list_notes(const struct hf_connection_config *config,
         if (config->topics[i].qos == 0)
             json_array_append_new(notes,
                                   json_sprintf(HF_NOTE_QOS_0, config->topics[i].local_pattern));
+        if (config->topics[i].relays_sparkplug)
+            json_array_append_new(notes,
+                                  json_sprintf(HF_NOTE_SPARKPLUG, config->topics[i].local_pattern));
     }
     if (report->remarks.notifications.text[0] != '\0')
         json_array_append_new(notes, hf_json_text(report->remarks.notifications));

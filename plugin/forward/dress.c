@@ -65,6 +65,7 @@ struct hf_record hf_dress(struct hf_forward *forward, const struct hf_flight *fl
     const int64_t left_ms = hf_time_left_ms(forward, record);
     struct hf_record dressed = *record;
 
+    dressed.historical = hf_is_historical(forward, record);
     if (hf_newest_supersedes(forward, flight))
         dressed.message.retain = false;
     if (left_ms == HF_NEVER && !forward->config->stamp)

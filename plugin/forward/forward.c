@@ -156,6 +156,21 @@ static enum hf_limit send_stored(struct hf_forward *forward)
     return is_by_window(limit) && forward->uplink->throttled ? HF_LIMIT_BANDWIDTH : limit;
 }
 
+static void tell_situation(const struct hf_forward *forward)
+{
+    const struct hf_primary *primary = &forward->primary;
+    const enum hf_host_state heard = primary->online ? HF_HOST_ONLINE : HF_HOST_OFFLINE;
+    const struct hf_situation situation = {
+        .paused = forward->paused,
+        .caught_up = forward->caught_up,
+        .host = primary->unbroken ? heard : HF_HOST_UNHEARD,
+        .host_visit = primary->visit,
+    };
+
+    if (forward->uplink->ops->heed != NULL)
+        forward->uplink->ops->heed(forward->uplink, &situation);
+}
+
 int64_t hf_forward_step(struct hf_forward *forward, short revents, struct hf_moment now)
 {
     struct hf_forward_status *status = &forward->status;
@@ -174,12 +189,13 @@ int64_t hf_forward_step(struct hf_forward *forward, short revents, struct hf_mom
     const uint64_t serial = forward->serial;
     if (forward->relays_first)
         forward->source.offer_relays(forward->source.context);
-    forward->clearing = false;
+    forward->clearing = forward->caught_up = false;
     status->limit = forward->link.phase == HF_LINK_UP ? send_stored(forward) : HF_LIMIT_DOWN;
     forward->source.offer_relays(forward->source.context);
     forward->relays_first |= forward->serial != serial;
     hf_newest_save(forward);
     hf_link_tend(forward);
+    tell_situation(forward);
 
     status->up = forward->link.phase == HF_LINK_UP;
     status->paused = forward->paused;

@@ -44,6 +44,7 @@ static void redo_all(struct hf_forward *forward)
     for (size_t i = 0; i < count; i++)
         redo(forward, runs[i].lane, runs[i].range);
     hf_buffer_clear(&forward->primary.runs);
+    forward->primary.gone_serial = forward->serial;
 }
 
 static void linger(struct hf_forward *forward, const struct hf_flight *flight)
@@ -107,6 +108,10 @@ static bool settle_run(struct hf_forward *forward, struct run *run, unsigned *re
 /* Time alone proves nothing: a link that has gone silent would not bring the bad news. */
 void hf_primary_tend(struct hf_forward *forward)
 {
+    if (forward->uplink->host_missed)
+        redo_all(forward);
+    forward->uplink->host_missed = false;
+
     size_t count;
     struct run *runs = runs_of(&forward->primary, &count);
     size_t done = 0;
@@ -163,7 +168,7 @@ static void follow(struct hf_forward *forward, const struct state *state)
         state->online && (comparable ? state->timestamp == primary->timestamp : primary->unbroken);
     if (!stayed) {
         redo_all(forward);
-        primary->gone_serial = forward->serial;
+        primary->visit++;
     }
     if (state->online != primary->online || !primary->unbroken)
         hf_log_rationed(forward->log, &forward->link_lines, forward->now.boot_ms, HF_LOG_NOTICE,

@@ -254,6 +254,7 @@ static bool offer_next(struct hf_forward *forward, enum hf_limit *limit)
 static enum hf_limit catch_up(struct hf_forward *forward)
 {
     hf_pacer_caught_up(&forward->pacer);
+    forward->caught_up = true;
     if (forward->aside.count > 0)
         return HF_LIMIT_REFUSALS;
     if (forward->primary.runs.size > 0)

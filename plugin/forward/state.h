@@ -154,6 +154,7 @@ struct hf_primary {
     bool has_timestamp; /* A STATE of Sparkplug 3.0 has been heard. */
     double timestamp;
     bool unbroken;         /* It was heard on this link. */
+    uint64_t visit;        /* Counts its absences. */
     uint64_t gone_serial;  /* Sends up to this one may have gone to a dead host. */
     struct hf_buffer runs; /* What lingers, oldest first, as struct run. */
 };
@@ -177,6 +178,7 @@ struct hf_forward {
     int64_t wake_ms;
     bool paused;
     bool relays_first; /* Relayed and stored messages take turns at a busy link. */
+    bool caught_up;    /* In this step. */
     bool aside_went;   /* The latest send was of a message set aside. */
 
     struct hf_lane_state lanes[HF_SENT_LANES];

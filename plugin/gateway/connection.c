@@ -195,6 +195,9 @@ static enum hf_status assemble(struct hf_connection *connection, struct hf_error
     if (config->pack)
         status = hf_pack_uplink_new(config, connection->around->journal, &events, &host->log,
                                     &connection->uplink, err);
+    else if (config->format == HF_FORMAT_SPARKPLUG)
+        status = hf_sparkplug_uplink_new(config, connection->around->journal, &events, &host->log,
+                                         &connection->uplink, err);
     else if (!local)
         status = hf_uplink_new(config, &events, &host->log, &connection->uplink, err);
     else if ((connection->uplink = hf_local_uplink_new(host, &events)) == NULL)

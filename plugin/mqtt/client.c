@@ -227,6 +227,11 @@ void hf_mqtt_publish(struct hf_mqtt *client, uint64_t token, struct hf_message_i
     hf_mqtt_session_publish(&client->session, token, message_id, message, qos);
 }
 
+void hf_mqtt_unsubscribe(struct hf_mqtt *client, const char *pattern)
+{
+    hf_mqtt_opening_cancel(&client->session, pattern);
+}
+
 bool hf_mqtt_is_sending(const struct hf_mqtt *client, uint64_t token)
 {
     return hf_mqtt_session_is_sending(&client->session, token);

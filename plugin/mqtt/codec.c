@@ -201,6 +201,12 @@ void hf_mqtt_put_empty(struct hf_buffer *out, enum hf_mqtt_type type)
     put_header(out, type, 0, 0);
 }
 
+void hf_mqtt_put_disconnect_with_will(struct hf_buffer *out)
+{
+    put_header(out, HF_MQTT_DISCONNECT, 0, 1);
+    hf_buffer_put_uint(out, 0x04, 1);
+}
+
 bool hf_mqtt_read_header(struct hf_bytes bytes, struct hf_mqtt_header *header)
 {
     struct hf_scanner scanner = {.rest = {bytes.data, HF_MIN(bytes.size, 5)}};

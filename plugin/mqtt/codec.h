@@ -46,6 +46,8 @@ void hf_mqtt_put_subscription(struct hf_buffer *out, const struct hf_mqtt_limits
                               uint16_t id, const struct hf_mqtt_subscription *subscription);
 /* PINGREQ or DISCONNECT. */
 void hf_mqtt_put_empty(struct hf_buffer *out, enum hf_mqtt_type type);
+/* MQTT 5 only. */
+void hf_mqtt_put_disconnect_with_will(struct hf_buffer *out);
 
 struct hf_mqtt_header {
     unsigned type;

@@ -33,7 +33,7 @@ static bool drop_bridge_flag(struct hf_mqtt_options *offer)
 /* The birth message goes too, since nothing would ever take it back. */
 static bool drop_will(struct hf_mqtt_session *session, unsigned strikes)
 {
-    if (session->offer.will.topic.size == 0)
+    if (session->offer.will.topic.size == 0 || hf_mqtt_is_edge_node(session))
         return false;
     session->offer.will = session->offer.birth = (struct hf_message){0};
     session->strikes_at_stake = strikes;
@@ -53,7 +53,7 @@ static bool ask_for_less(struct hf_mqtt_session *session, uint8_t code)
         return drop_bridge_flag(offer);
     else if (code == HF_MQTT_NO_RETAIN && offer->will.retain)
         offer->will.retain = false;
-    else if (code == HF_MQTT_BAD_QOS && offer->will.qos > 0)
+    else if (code == HF_MQTT_BAD_QOS && offer->will.qos > 0 && !hf_mqtt_is_edge_node(session))
         offer->will.qos = 0;
     else if (code == HF_MQTT_BAD_CLIENTID && offer->keepalive_s != session->options.keepalive_s)
         offer->keepalive_s = session->options.keepalive_s; /* Mosquitto's code for a long one. */

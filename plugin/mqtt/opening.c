@@ -1,3 +1,5 @@
+#include <string.h>
+
 #include "publish.h"
 #include "reason.h"
 
@@ -80,6 +82,17 @@ void hf_mqtt_opening_moved(struct hf_mqtt_session *session)
 {
     for (size_t i = 0; i < request_count(session); i++)
         session->requests[i].done = false;
+}
+
+void hf_mqtt_opening_cancel(struct hf_mqtt_session *session, const char *pattern)
+{
+    for (size_t i = BIRTH + 1; i < request_count(session); i++) {
+        if (strcmp(subscription_at(session, i)->pattern, pattern) == 0 &&
+            session->requests[i].barred_ms == 0)
+            hf_mqtt_put_subscription(
+                &session->link.out, &session->link.limits, (uint16_t)(ID_BASE + i),
+                &(struct hf_mqtt_subscription){.pattern = pattern, .cancel = true});
+    }
 }
 
 void hf_mqtt_opening_give_up_birth(struct hf_mqtt_session *session, const char *why)

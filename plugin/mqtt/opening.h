@@ -34,6 +34,8 @@ void hf_mqtt_opening_begin(struct hf_mqtt_session *session, bool resumed);
 
 /* The link that is about to begin is at another address than the last. */
 void hf_mqtt_opening_moved(struct hf_mqtt_session *session);
+/* As hf_mqtt_unsubscribe(). */
+void hf_mqtt_opening_cancel(struct hf_mqtt_session *session, const char *pattern);
 
 /* Takes a SUBACK, an UNSUBACK, or the birth message's PUBACK. */
 void hf_mqtt_opening_answered(struct hf_mqtt_session *session, unsigned type,

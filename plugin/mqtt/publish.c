@@ -78,7 +78,7 @@ bool hf_mqtt_session_can_publish(struct hf_mqtt_session *session, struct hf_mess
     if (link->state != HF_MQTT_UP || link->refused || link->opening.stepping ||
         has_full_batch(session))
         return false;
-    if (qos == 0)
+    if (qos == 0 || hf_mqtt_is_edge_node(session))
         return true;
     if (link->qos1_count + session->qos2.active + mark_count(&link->unproven) >=
         link->limits.max_inflight)
@@ -95,7 +95,7 @@ static bool fit(const struct hf_mqtt_session *session, const struct hf_message *
     const bool own_limit = limits->max_packet_size == session->options.max_packet_size;
 
     *publish = (struct hf_mqtt_publish){.message = *message};
-    publish->message.qos = HF_MIN(qos, limits->max_qos);
+    publish->message.qos = hf_mqtt_is_edge_node(session) ? 0 : HF_MIN(qos, limits->max_qos);
     publish->message.retain &= limits->retain;
 
     const char *fault = hf_topic_name_fault(message->topic);

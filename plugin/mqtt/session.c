@@ -42,18 +42,26 @@ void hf_mqtt_session_fini(struct hf_mqtt_session *session)
 
 void hf_mqtt_session_open(struct hf_mqtt_session *session, int64_t now_ms)
 {
+    const struct hf_mqtt_edge_node *node = &session->options.edge_node;
+
     if (session->link.state != HF_MQTT_REDIAL)
         hf_mqtt_handshake_begin(session);
     hf_mqtt_session_close(session);
     session->link.state = HF_MQTT_CONNECTING;
     session->link.keepalive.waiting_ms = now_ms;
+    if (hf_mqtt_is_edge_node(session))
+        session->offer.will = (struct hf_message){
+            .topic = node->will_topic, .payload = node->next_will(node->context), .qos = 1};
     hf_mqtt_put_connect(&session->link.out, &session->offer);
 }
 
 void hf_mqtt_session_goodbye(struct hf_mqtt_session *session)
 {
     hf_mqtt_publish_own(session, &session->offer.will, 0);
-    hf_mqtt_put_empty(&session->link.out, HF_MQTT_DISCONNECT);
+    if (hf_mqtt_is_edge_node(session) && session->offer.protocol == HF_PROTOCOL_V5)
+        hf_mqtt_put_disconnect_with_will(&session->link.out);
+    else
+        hf_mqtt_put_empty(&session->link.out, HF_MQTT_DISCONNECT);
 }
 
 static void on_disconnect(struct hf_mqtt_session *session, const struct hf_mqtt_reply *reply)

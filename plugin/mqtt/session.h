@@ -90,6 +90,11 @@ static inline bool hf_mqtt_session_is_live(const struct hf_mqtt_session *session
     return session->link.state == HF_MQTT_CONNECTING || session->link.state == HF_MQTT_UP;
 }
 
+static inline bool hf_mqtt_is_edge_node(const struct hf_mqtt_session *session)
+{
+    return session->options.edge_node.next_will != NULL;
+}
+
 #define hf_mqtt_fail(link, whom, ...) \
     ((link)->blame = (whom), (link)->state = hf_fail(&(link)->cause, HF_MQTT_FAILED, __VA_ARGS__))
 

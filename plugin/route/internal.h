@@ -39,6 +39,7 @@ struct hf_route {
     struct hf_outlet *outlets; /* One for each connection, and then the local one. */
     size_t outlet_count;
 
+    bool sparkplug;     /* Its topic is in Sparkplug's namespace. */
     const char *source; /* The connection that the message came down, or NULL. */
     struct hf_outlet **touched;
     size_t touched_count;

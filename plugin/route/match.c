@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "holdfast/random.h"
+#include "holdfast/topic.h"
 #include "internal.h"
 #include "lines.h"
 
@@ -146,7 +147,7 @@ void hf_route_choose(struct hf_route *route, struct hf_outlet *outlet, uint8_t q
 static void note_topic(struct hf_route *route, struct hf_outlet *outlet,
                        const struct hf_topic_config *line)
 {
-    hf_route_choose(route, outlet, line->qos);
+    hf_route_choose(route, outlet, line->relays_sparkplug && route->sparkplug ? 0 : line->qos);
     if (hf_line_has_prefix(line) && (outlet->remapping == NULL || line < outlet->remapping))
         outlet->remapping = line;
 }
@@ -201,6 +202,7 @@ void hf_route_find(struct hf_route *route, struct hf_bytes topic, const char *so
         route->touched[--route->touched_count]->touched = false;
     route->wanted_count = route->rule_count = 0;
     route->source = source;
+    route->sparkplug = hf_is_sparkplug_topic(topic);
     hf_matcher_match(route->matcher, topic, note_line, route);
 }
 

@@ -40,6 +40,11 @@ void hf_mqtt_addresses_ended(struct hf_mqtt_addresses *addresses)
     addresses->answered = addresses->leaving = false;
 }
 
+void hf_mqtt_addresses_pass_over(struct hf_mqtt_addresses *addresses)
+{
+    addresses->index = (addresses->index + 1) % addresses->config->address_count;
+}
+
 void hf_mqtt_addresses_down(struct hf_mqtt_addresses *addresses, int64_t now_ms)
 {
     const bool useful = addresses->answered || addresses->up_ms <= now_ms - USEFUL_LIFE_MS;
@@ -48,7 +53,7 @@ void hf_mqtt_addresses_down(struct hf_mqtt_addresses *addresses, int64_t now_ms)
         addresses->vain_returns = 0;
     /* After a mere cut the same server gets one more try: it has the session. */
     if (!useful || addresses->config->round_robin)
-        addresses->index = (addresses->index + 1) % addresses->config->address_count;
+        hf_mqtt_addresses_pass_over(addresses);
     hf_mqtt_addresses_ended(addresses);
 }
 

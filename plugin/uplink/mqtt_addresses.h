@@ -23,6 +23,8 @@ const struct hf_address *hf_mqtt_addresses_current(const struct hf_mqtt_addresse
 void hf_mqtt_addresses_up(struct hf_mqtt_addresses *addresses, int64_t now_ms);
 /* The attempt or the link failed. */
 void hf_mqtt_addresses_down(struct hf_mqtt_addresses *addresses, int64_t now_ms);
+/* The next attempt is to be at the next address, however this link went. */
+void hf_mqtt_addresses_pass_over(struct hf_mqtt_addresses *addresses);
 /* It was ended from this side. */
 void hf_mqtt_addresses_ended(struct hf_mqtt_addresses *addresses);
 

@@ -46,6 +46,7 @@ static struct hf_message notification(const struct hf_connection_config *config,
 }
 
 enum hf_status hf_mqtt_options_of(const struct hf_connection_config *config,
+                                  const struct hf_mqtt_role *role,
                                   struct hf_mqtt_subscriptions *subscriptions,
                                   struct hf_mqtt_options *options, struct hf_error *err)
 {
@@ -53,9 +54,13 @@ enum hf_status hf_mqtt_options_of(const struct hf_connection_config *config,
 
     subscriptions->count = 0;
     subscriptions->list =
-        calloc(config->topic_count + HF_COUNT(subscriptions->states), sizeof *subscriptions->list);
-    if (subscriptions->list == NULL ||
-        (config->primary_host != NULL && !add_states(subscriptions, config->primary_host)))
+        calloc(role->subscription_count + config->topic_count + HF_COUNT(subscriptions->states),
+               sizeof *subscriptions->list);
+    if (subscriptions->list == NULL)
+        return hf_fail_memory(err);
+    for (size_t i = 0; i < role->subscription_count; i++)
+        subscriptions->list[subscriptions->count++] = role->subscriptions[i];
+    if (config->primary_host != NULL && !add_states(subscriptions, config->primary_host))
         return hf_fail_memory(err);
     for (size_t i = 0; i < config->topic_count; i++) {
         const struct hf_topic_config *topic = &config->topics[i];
@@ -92,6 +97,7 @@ enum hf_status hf_mqtt_options_of(const struct hf_connection_config *config,
         .subscription_count = subscriptions->count,
         .birth = notification(config, "1"),
         .will = notification(config, "0"),
+        .edge_node = role->edge_node,
     };
     return HF_OK;
 }

@@ -5,7 +5,6 @@
 
 #include "mqtt_addresses.h"
 #include "mqtt_echoes.h"
-#include "mqtt_options.h"
 
 #define THROTTLED_MS 1000
 
@@ -256,9 +255,40 @@ static const struct hf_uplink_ops ops = {
     .destroy = uplink_destroy,
 };
 
+const struct hf_mqtt_limits *hf_mqtt_uplink_limits(struct hf_uplink *uplink)
+{
+    return &self_of(uplink)->limits;
+}
+
+size_t hf_mqtt_uplink_address(struct hf_uplink *uplink)
+{
+    return self_of(uplink)->addresses.index;
+}
+
+void hf_mqtt_uplink_unsubscribe(struct hf_uplink *uplink, const char *pattern)
+{
+    hf_mqtt_unsubscribe(self_of(uplink)->client, pattern);
+}
+
+void hf_mqtt_uplink_move_on(struct hf_uplink *uplink)
+{
+    hf_mqtt_addresses_pass_over(&self_of(uplink)->addresses);
+    uplink_leave(uplink);
+}
+
 enum hf_status hf_mqtt_uplink_new(const struct hf_connection_config *config,
                                   const struct hf_uplink_events *events, const struct hf_log *log,
                                   struct hf_uplink **out, struct hf_error *err)
+{
+    return hf_mqtt_uplink_new_as(config, &(struct hf_mqtt_role){0}, events, log, out, err);
+}
+
+enum hf_status hf_mqtt_uplink_new_as(const struct hf_connection_config *config,
+                                     const struct hf_mqtt_role *role,
+
+                                     const struct hf_uplink_events *events,
+                                     const struct hf_log *log, struct hf_uplink **out,
+                                     struct hf_error *err)
 {
     struct mqtt_uplink *self = malloc(sizeof *self);
 
@@ -281,7 +311,7 @@ enum hf_status hf_mqtt_uplink_new(const struct hf_connection_config *config,
         .context = self,
     };
     struct hf_mqtt_options options;
-    enum hf_status status = hf_mqtt_options_of(config, &self->subscriptions, &options, err);
+    enum hf_status status = hf_mqtt_options_of(config, role, &self->subscriptions, &options, err);
     if (status == HF_OK &&
         (self->refused = calloc(self->subscriptions.count + 1, sizeof(char *))) == NULL)
         status = hf_fail_memory(err);

@@ -137,7 +137,7 @@ static const struct {
     {OPEN "expire 1h", 2, "it needs a pattern"},
     {OPEN "expire t/# 1h", 2, "expected a duration"},
     {OPEN "expire 2 weeks t/#", 2, "unexpected text"},
-    {OPEN "primary_host spBv1.0/STATE/h", 2, "the host's id alone"},
+    {OPEN "primary_host spBv1.0/STATE/h", 2, "the id alone"},
     {OPEN "status_topic a/# 1m", 2, "not a valid topic"},
     {OPEN "status_topic a", 2, "the interval, after the topic"},
     {OPEN "status_topic a 0", 2, "cannot be 0"},

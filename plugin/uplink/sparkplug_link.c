@@ -1,0 +1,348 @@
+#include <inttypes.h>
+#include <string.h>
+
+#include "holdfast/topic.h"
+#include "sparkplug_state.h"
+
+/* For a STATE, which a server sends at once if it has one, before the next server is tried. */
+#define STATE_WAIT_MS 5000
+/* Around a topic and a payload, in a PUBLISH. */
+#define PUBLISH_OVERHEAD 16
+
+struct ruling {
+    uint64_t token;
+    enum hf_verdict verdict;
+    size_t reason_size; /* It follows, with its NUL. */
+};
+
+static const char *topic_of(const struct hf_sp_uplink *self, enum hf_sp_topic topic)
+{
+    return (const char *)self->topics[topic].data;
+}
+
+static uint64_t address_bit(const struct hf_sp_uplink *self)
+{
+    return UINT64_C(1) << hf_mqtt_uplink_address(self->mqtt) % 64;
+}
+
+void hf_sp_link_reset(struct hf_sp_uplink *self)
+{
+    hf_sp_end(self->node);
+    hf_sp_proof_clear(&self->link.proof);
+    hf_buffer_free(&self->link.rulings);
+    self->link = (struct hf_sp_link){0};
+    self->situation.host = HF_HOST_UNHEARD;
+}
+
+/* A full journal must not keep the link down, since only the link can empty it. */
+struct hf_bytes hf_sp_link_will(void *context)
+{
+    struct hf_sp_uplink *self = context;
+    struct hf_error err;
+
+    if (hf_sp_memory_take_bdseq(&self->memory, &self->bdseq, &err) != HF_OK)
+        hf_log_rationed(self->log, &self->warnings, self->now_ms, HF_LOG_WARNING,
+                        "connection %s: bdSeq %u is not on disk, and may be used again after a "
+                        "restart: %s",
+                        self->config->name, (unsigned)self->bdseq, err.text);
+    hf_buffer_clear(&self->will);
+    hf_sp_put_death(&self->will, self->bdseq, hf_moment_now().wall_ms);
+    return hf_buffer_bytes(&self->will);
+}
+
+static void on_up(void *context, const struct hf_uplink_info *info)
+{
+    struct hf_sp_uplink *self = context;
+    const struct hf_uplink_info own = {
+        .max_inflight = UINT32_MAX,
+        .protocol = info->protocol,
+        .reports_refusals = true, /* By the echo, under any version. */
+        .groups = true,
+        .answer_ms = HF_NEVER,
+    };
+
+    self->link.up = true;
+    self->link.up_ms = self->now_ms;
+    self->link.proof.wants_echoes = self->config->sparkplug.echo != HF_ECHO_NONE;
+    self->events.up(self->events.context, &own);
+}
+
+static void on_down(void *context, enum hf_blame blame, const char *cause)
+{
+    struct hf_sp_uplink *self = context;
+    const struct hf_sp_sent *unread = self->link.proof.unread;
+    struct hf_error text;
+
+    hf_error_set(&text, "%s", cause);
+    /* The server may be refusing a birth, which is no record's fault. */
+    if (blame != HF_BLAME_NONE && unread != NULL &&
+        (unread->verb == HF_SP_NBIRTH || unread->verb == HF_SP_DBIRTH))
+        hf_error_set(&text,
+                     "%s after the births; check that it lets this client publish on "
+                     "spBv1.0/%s/+/%s/#, and bridge_max_packet_size",
+                     cause, self->config->sparkplug.group, self->config->sparkplug.node);
+    hf_sp_link_reset(self);
+    self->events.down(self->events.context, blame, text.text);
+}
+
+/* Proofs come in the order of sending, and what the client would refuse is never handed to it. */
+static void on_verdict(void *context, uint64_t token, enum hf_verdict verdict, const char *reason)
+{
+    struct hf_sp_uplink *self = context;
+
+    (void)token;
+    if (verdict != HF_VERDICT_OK)
+        hf_error_set(&self->link.end, "%s", reason);
+    else if (self->link.end.text[0] == '\0')
+        hf_sp_proof_read(&self->link.proof, self->now_ms);
+}
+
+static bool is_on(const struct hf_sp_uplink *self, enum hf_sp_topic topic,
+                  const struct hf_message *message)
+{
+    return hf_topic_matches(hf_buffer_bytes(&self->topics[topic]), message->topic);
+}
+
+static bool on_inbound(void *context, const struct hf_message *message)
+{
+    struct hf_sp_uplink *self = context;
+
+    if (is_on(self, HF_SP_BIRTH_ECHO, message) || is_on(self, HF_SP_DATA_ECHO, message)) {
+        self->memory.echoing |= address_bit(self);
+        hf_sp_proof_echoed(&self->link.proof, message, self->now_ms);
+    } else if (!is_on(self, HF_SP_COMMANDS, message)) {
+        return self->events.inbound(self->events.context, message);
+    } else if (self->link.born && !message->retain && hf_sp_asks_rebirth(message->payload)) {
+        /* A host asks when it could not use what it got. */
+        self->link.rebirth = self->base.host_missed = true;
+    }
+    return true;
+}
+
+struct hf_uplink_events hf_sp_link_events(struct hf_sp_uplink *self)
+{
+    return (struct hf_uplink_events){.up = on_up,
+                                     .down = on_down,
+                                     .verdict = on_verdict,
+                                     .inbound = on_inbound,
+                                     .context = self};
+}
+
+static bool has_host(const struct hf_sp_uplink *self)
+{
+    return self->config->primary_host == NULL || self->situation.host == HF_HOST_ONLINE;
+}
+
+static bool can_publish(const struct hf_sp_uplink *self)
+{
+    return self->link.end.text[0] == '\0' &&
+           self->mqtt->ops->can_send(self->mqtt, &(struct hf_record){0});
+}
+
+static void publish(struct hf_sp_uplink *self, const struct hf_sp_packet *packet)
+{
+    const struct hf_record record = {.message = packet->message, .send_qos = 1};
+
+    if (hf_sp_proof_add(&self->link.proof, packet))
+        self->mqtt->ops->send(self->mqtt, 0, &record);
+    else
+        hf_error_set(&self->link.end, "out of memory");
+}
+
+static void begin_births(struct hf_sp_uplink *self)
+{
+    struct hf_sp_opening opening = {
+        .bdseq = self->bdseq,
+        .max_packet_size = hf_mqtt_uplink_limits(self->mqtt)->max_packet_size,
+    };
+
+    hf_sp_memory_find_backlog(&self->memory, &opening);
+    hf_sp_begin(self->node, opening);
+    self->link.born = true;
+    self->link.rebirth = false;
+    self->link.host_visit = self->situation.host_visit;
+}
+
+void hf_sp_link_speak(struct hf_sp_uplink *self)
+{
+    struct hf_sp_link *link = &self->link;
+    struct hf_sp_packet packet;
+
+    if (!link->up || !has_host(self) || (self->situation.paused && !link->born)) {
+        hf_sp_memory_set_goal(&self->memory);
+        return;
+    }
+    if (!link->born && !hf_sp_memory_has_reached_goal(&self->memory))
+        return;
+    if (!link->born || link->rebirth || link->host_visit != self->situation.host_visit)
+        begin_births(self);
+    while (can_publish(self)) {
+        if (!hf_sp_next(self->node, &packet))
+            hf_error_set(&link->end, "out of memory");
+        else if (packet.verb == HF_SP_NOTHING)
+            break;
+        else
+            publish(self, &packet);
+    }
+}
+
+/* Another node's message goes as it is. */
+static enum hf_status pass_on(struct hf_sp_uplink *self, uint64_t token,
+                              const struct hf_record *record, struct hf_error *err)
+{
+    const uint32_t most = hf_mqtt_uplink_limits(self->mqtt)->max_packet_size;
+    const char *fault = hf_topic_name_fault(record->message.topic);
+
+    if (fault != NULL)
+        return hf_fail(err, HF_EFORMAT, "the topic cannot be published to: %s", fault);
+    if (hf_message_size(&record->message) + PUBLISH_OVERHEAD > most)
+        return hf_fail(err, HF_EFORMAT, "packet too large: the limit is %" PRIu32 " bytes", most);
+    publish(self, &(struct hf_sp_packet){.message = record->message,
+                                         .tokens = &token,
+                                         .token_count = record->send_qos > 0});
+    return HF_OK;
+}
+
+void hf_sp_link_take(struct hf_sp_uplink *self, uint64_t token, const struct hf_record *record)
+{
+    struct hf_error err = {""};
+    const enum hf_status status = hf_is_sparkplug_topic(record->message.topic)
+                                      ? pass_on(self, token, record, &err)
+                                      : hf_sp_take(self->node, token, record, &err);
+
+    if (status == HF_OK)
+        return;
+    if (record->send_qos == 0) {
+        if (status != HF_ENOTFOUND)
+            hf_log_rationed(self->log, &self->warnings, self->now_ms, HF_LOG_WARNING,
+                            "connection %s: a QoS 0 message on %.*s was not sent: %s",
+                            self->config->name, (int)HF_MIN(record->message.topic.size, 160),
+                            (const char *)record->message.topic.data, err.text);
+        return;
+    }
+    const char *reason = status == HF_ENOTFOUND ? "" : err.text;
+    const struct ruling ruling = {token,
+                                  status == HF_ENOTFOUND ? HF_VERDICT_OK
+                                  : status == HF_ENOMEM  ? HF_VERDICT_LATER
+                                                         : HF_VERDICT_NEVER,
+                                  strlen(reason) + 1};
+    hf_buffer_put(&self->link.rulings, &ruling, sizeof ruling);
+    hf_buffer_put(&self->link.rulings, reason, ruling.reason_size);
+    if (self->link.rulings.failed)
+        hf_error_set(&self->link.end, "out of memory");
+}
+
+static void give_rulings(struct hf_sp_uplink *self)
+{
+    struct hf_scanner scanner = {.rest = hf_buffer_bytes(&self->link.rulings)};
+    struct ruling ruling;
+
+    while (scanner.rest.size > 0 && !self->link.rulings.failed) {
+        memcpy(&ruling, hf_scan_bytes(&scanner, sizeof ruling).data, sizeof ruling);
+        self->events.verdict(self->events.context, ruling.token, ruling.verdict,
+                             (const char *)hf_scan_bytes(&scanner, ruling.reason_size).data);
+    }
+    hf_buffer_clear(&self->link.rulings);
+}
+
+static void stop_echoes(struct hf_sp_uplink *self)
+{
+    self->link.proof.wants_echoes = false;
+    hf_mqtt_uplink_unsubscribe(self->mqtt, topic_of(self, HF_SP_BIRTH_ECHO));
+    hf_mqtt_uplink_unsubscribe(self->mqtt, topic_of(self, HF_SP_DATA_ECHO));
+}
+
+/* A server that has never echoed may only be denying this client the reading of its own topics. */
+static void do_without_echoes(struct hf_sp_uplink *self)
+{
+    stop_echoes(self);
+    if (!self->told_of_no_echo)
+        hf_log(self->log, HF_LOG_WARNING,
+               "connection %s: the server does not echo %s, so data that its ACL denies would be "
+               "lost unseen; let this client read its own topics, or set sparkplug_echo none",
+               self->config->name, topic_of(self, HF_SP_BIRTH_ECHO));
+    self->told_of_no_echo = true;
+}
+
+/* A first DDATA that came back does not speak for one behind it that has not. */
+static bool all_read_are_echoed(const struct hf_sp_proof *proof)
+{
+    for (const struct hf_sp_sent *sent = proof->first; sent != proof->unread; sent = sent->next) {
+        if (hf_sp_proof_lacks_echo(proof, sent))
+            return false;
+    }
+    return true;
+}
+
+static void rule_on_first(struct hf_sp_uplink *self)
+{
+    struct hf_sp_link *link = &self->link;
+    const struct hf_sp_sent *sent = link->proof.first;
+    const enum hf_echo wanted = self->config->sparkplug.echo;
+    struct hf_error reason = {""};
+
+    if (hf_sp_proof_lacks_echo(&link->proof, sent) && wanted != HF_ECHO_ALL &&
+        (self->memory.echoing & address_bit(self)) == 0)
+        do_without_echoes(self);
+
+    const bool lost = hf_sp_proof_lacks_echo(&link->proof, sent);
+    if (lost)
+        hf_error_set(
+            &reason,
+            "the server read a message on %s and did not echo it; its ACL must let this "
+            "client publish and read there, unless sparkplug_echo is none",
+            topic_of(self, sent->verb == HF_SP_NBIRTH ? HF_SP_BIRTH_ECHO : HF_SP_DATA_ECHO));
+    if (lost && sent->verb == HF_SP_NBIRTH) {
+        link->end = reason;
+        return;
+    }
+    link->echo_failed |= lost;
+    for (size_t i = 0; i < sent->token_count; i++)
+        self->events.verdict(self->events.context, sent->tokens[i],
+                             lost ? HF_VERDICT_AMONG : HF_VERDICT_OK, reason.text);
+    if (sent->verb == HF_SP_DDATA && link->proof.wants_echoes && wanted == HF_ECHO_FIRST &&
+        !link->echo_failed && all_read_are_echoed(&link->proof))
+        stop_echoes(self);
+    hf_sp_proof_drop_first(&link->proof);
+}
+
+/* With one server there is nowhere better to wait. */
+static int64_t walk_due_ms(const struct hf_sp_uplink *self)
+{
+    if (!self->link.up || has_host(self) || (!self->link.born && self->config->address_count == 1))
+        return HF_NEVER;
+    return self->situation.host == HF_HOST_UNHEARD ? self->link.up_ms + STATE_WAIT_MS : 0;
+}
+
+void hf_sp_link_tend(struct hf_sp_uplink *self)
+{
+    struct hf_sp_link *link = &self->link;
+
+    /* Once a record is settled, nothing else remembers its values. */
+    if (hf_sp_proof_due_ms(&link->proof) <= self->now_ms)
+        hf_sp_memory_save(&self->memory);
+    give_rulings(self);
+    while (link->end.text[0] == '\0' && hf_sp_proof_due_ms(&link->proof) <= self->now_ms)
+        rule_on_first(self);
+    if (walk_due_ms(self) <= self->now_ms)
+        hf_error_set(&link->end, "primary host %s %s on this server", self->config->primary_host,
+                     self->situation.host == HF_HOST_UNHEARD ? "has no STATE" : "is offline");
+    if (link->end.text[0] == '\0')
+        return;
+    const struct hf_error cause = link->end;
+    hf_mqtt_uplink_move_on(self->mqtt);
+    hf_sp_link_reset(self);
+    self->events.down(self->events.context, HF_BLAME_NONE, cause.text);
+}
+
+int64_t hf_sp_link_due_ms(const struct hf_sp_uplink *self)
+{
+    const struct hf_sp_link *link = &self->link;
+    const int64_t proof_ms = hf_sp_proof_due_ms(&link->proof);
+    const int64_t walk_ms = walk_due_ms(self);
+    const int64_t held_ms = can_publish(self) ? hf_sp_due_ms(self->node) : HF_NEVER;
+
+    if (link->rulings.size > 0 || link->end.text[0] != '\0')
+        return 0;
+    return HF_MIN(proof_ms, HF_MIN(walk_ms, held_ms));
+}
