@@ -23,7 +23,7 @@ struct hf_sp_node {
     enum hf_sp_phase phase;
     struct hf_sp_opening opening;
     uint8_t seq;
-    size_t next_slot; /* Of the round of births, and later of that of deaths. */
+    size_t next_slot; /* Of the round of births, and later of deaths; SIZE_MAX between rounds. */
     int64_t deaths_ms;
     bool caught_up;
 

@@ -176,6 +176,7 @@ static enum hf_sp_verb continue_births(struct hf_sp_node *node)
             return write_device_birth(node, device);
     }
     node->phase = HF_SP_DATA;
+    node->next_slot = SIZE_MAX;
     return HF_SP_NOTHING;
 }
 
@@ -217,7 +218,7 @@ static enum hf_sp_verb continue_deaths(struct hf_sp_node *node)
 {
     const struct hf_sp_devices *devices = &node->devices;
 
-    if (node->next_slot >= devices->count && devices->now.boot_ms >= node->deaths_ms) {
+    if (node->next_slot == SIZE_MAX && devices->now.boot_ms >= node->deaths_ms) {
         node->next_slot = 0;
         node->deaths_ms = devices->now.boot_ms + DEATHS_EVERY_MS;
     }
@@ -231,6 +232,7 @@ static enum hf_sp_verb continue_deaths(struct hf_sp_node *node)
             return HF_SP_DDEATH;
         }
     }
+    node->next_slot = SIZE_MAX;
     return HF_SP_NOTHING;
 }
 

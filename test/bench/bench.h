@@ -12,5 +12,6 @@ void hf_bench_wear(void);
 void hf_bench_ncd(void);
 void hf_bench_http(void);
 void hf_bench_rules(void);
+void hf_bench_sparkplug(void);
 
 #endif

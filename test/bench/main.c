@@ -26,6 +26,7 @@ static const struct benchmark {
     {"ncd", "The NCD shim", hf_bench_ncd, false},
     {"http", "A backlog over HTTP, in rows a second", hf_bench_http, false},
     {"rules", "Rules and gates", hf_bench_rules, false},
+    {"sparkplug", "Sparkplug replay over loopback", hf_bench_sparkplug, false},
 };
 
 static size_t find(const char *name)
