@@ -58,6 +58,7 @@ struct hf_uplink_remarks {
     uint64_t unheard;              /* Acknowledgements that said nobody had subscribed. */
     struct hf_error inbound;       /* Why messages do not come down. */
     struct hf_error notifications; /* Why they were given up. */
+    struct hf_error unchecked;     /* Why a server that discards messages would go unnoticed. */
 };
 
 enum hf_host_state {

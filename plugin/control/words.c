@@ -101,6 +101,8 @@ json_t *hf_list_notes(const struct hf_connection_config *config,
     }
     if (report->remarks.notifications.text[0] != '\0')
         json_array_append_new(notes, hf_json_text(report->remarks.notifications));
+    if (report->remarks.unchecked.text[0] != '\0')
+        json_array_append_new(notes, hf_json_text(report->remarks.unchecked));
     return notes;
 }
 

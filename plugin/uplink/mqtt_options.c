@@ -107,7 +107,8 @@ bool hf_mqtt_subscriptions_cover(const struct hf_mqtt_subscriptions *subscriptio
 {
     for (size_t i = 0; i < subscriptions->count; i++) {
         const struct hf_mqtt_subscription *listed = &subscriptions->list[i];
-        if (!listed->cancel && hf_topic_matches(hf_bytes_of(listed->pattern), topic))
+        if (!listed->cancel && listed->no_local &&
+            hf_topic_matches(hf_bytes_of(listed->pattern), topic))
             return true;
     }
     return false;

@@ -27,7 +27,8 @@ enum hf_status hf_mqtt_options_of(const struct hf_connection_config *config,
                                   struct hf_mqtt_subscriptions *subscriptions,
                                   struct hf_mqtt_options *options, struct hf_error *err);
 
-/* Whether a message on topic is sure to come down. One of a shared subscription is not. */
+/* Whether a message on topic is sure to come down, though that is not wanted. One of a shared
+ * subscription is not. */
 bool hf_mqtt_subscriptions_cover(const struct hf_mqtt_subscriptions *subscriptions,
                                  struct hf_bytes topic);
 

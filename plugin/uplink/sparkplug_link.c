@@ -109,6 +109,7 @@ static bool on_inbound(void *context, const struct hf_message *message)
 
     if (is_on(self, HF_SP_BIRTH_ECHO, message) || is_on(self, HF_SP_DATA_ECHO, message)) {
         self->memory.echoing |= address_bit(self);
+        self->remarks.unchecked.text[0] = '\0';
         hf_sp_proof_echoed(&self->link.proof, message, self->now_ms);
     } else if (!is_on(self, HF_SP_COMMANDS, message)) {
         return self->events.inbound(self->events.context, message);
@@ -255,13 +256,16 @@ static void stop_echoes(struct hf_sp_uplink *self)
 /* A server that has never echoed may only be denying this client the reading of its own topics. */
 static void do_without_echoes(struct hf_sp_uplink *self)
 {
+    struct hf_error *remark = &self->remarks.unchecked;
+
     stop_echoes(self);
-    if (!self->told_of_no_echo)
-        hf_log(self->log, HF_LOG_WARNING,
-               "connection %s: the server does not echo %s, so data that its ACL denies would be "
-               "lost unseen; let this client read its own topics, or set sparkplug_echo none",
-               self->config->name, topic_of(self, HF_SP_BIRTH_ECHO));
-    self->told_of_no_echo = true;
+    if (remark->text[0] != '\0')
+        return;
+    hf_error_set(remark,
+                 "the server does not echo %s, so data that its ACL denies would be lost unseen; "
+                 "let this client read its own topics, or set sparkplug_echo none",
+                 topic_of(self, HF_SP_BIRTH_ECHO));
+    hf_log(self->log, HF_LOG_WARNING, "connection %s: %s", self->config->name, remark->text);
 }
 
 /* A first DDATA that came back does not speak for one behind it that has not. */

@@ -48,7 +48,7 @@ struct hf_sp_uplink {
     int64_t now_ms;
     int64_t saved_ms;
     bool more_to_observe;
-    bool told_of_no_echo;
+    struct hf_uplink_remarks remarks;
     struct hf_log_ration warnings;
 };
 

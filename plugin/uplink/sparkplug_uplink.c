@@ -63,6 +63,7 @@ static void uplink_step(struct hf_uplink *uplink, short revents, int64_t now_ms)
     uplink->bytes_sent = self->mqtt->bytes_sent;
     uplink->heard_ms = self->mqtt->heard_ms;
     uplink->throttled = self->mqtt->throttled;
+    self->remarks.inbound = self->mqtt->remarks->inbound;
 }
 
 static bool uplink_can_send(struct hf_uplink *uplink, const struct hf_record *record)
@@ -187,7 +188,7 @@ enum hf_status hf_sparkplug_uplink_new(const struct hf_connection_config *config
 
     if (self == NULL)
         return hf_fail_memory(err);
-    *self = (struct hf_sp_uplink){.base = {.ops = &ops},
+    *self = (struct hf_sp_uplink){.base = {.ops = &ops, .remarks = &self->remarks},
                                   .config = config,
                                   .log = log,
                                   .events = *events,

@@ -233,6 +233,7 @@ START_TEST(a_server_that_never_echoes_is_named_or_not_trusted)
     hf_site_publish(1);
     hf_assert_logged(_i == 0 ? "does not echo" : "did not echo");
     hf_await(hf_site_report().delivered == (_i == 0));
+    hf_await((strstr(hf_site_report().notes, "does not echo") != NULL) == (_i == 0));
 }
 END_TEST
 
