@@ -9,13 +9,14 @@
 #include "support/setup.h"
 #include "support/site.h"
 
-#define HALF 70 /* Readings on each side of the odd message. Both together exceed a quota. */
+#define HALF \
+    UINT64_C(70) /* Readings on each side of the odd message. Both together exceed a quota. */
 #define ODD (2 * HALF)
 #define MOST_TRIES 16
 
-#define AWS .rules = &hf_aws_iot_core
-#define GRID .rules = &hf_azure_event_grid
-#define HUB .rules = &hf_azure_iot_hub, .topic = "telemetry"
+#define AWS (&hf_aws_iot_core)
+#define GRID (&hf_azure_event_grid)
+#define HUB (&hf_azure_iot_hub), .topic = "telemetry"
 #define OUT "topic sensor_data/# out 1\nnotifications_local_only true\n"
 #define OUT_2 "topic sensor_data/# out 2\nnotifications_local_only true\n"
 #define HUB_OUT(qos) "topic \"\" out " qos " telemetry devices/gateway-7/messages/events/\n"
@@ -109,7 +110,7 @@ static void publish_readings(const struct run *run)
 static void publish_odd(const struct row *row, const struct run *run)
 {
     const char *usual = row->topic != NULL ? row->topic : "sensor_data/odd";
-    char *payload = hf_format("{\"seq\":%d,%*s", ODD, (int)row->odd_size, "");
+    char *payload = hf_format("{\"seq\":%" PRIu64 ",%*s", ODD, (int)row->odd_size, "");
 
     ck_assert(hf_is_success(hf_publish_once(
         (struct hf_client_options){.port = run->gateway->port},
@@ -171,7 +172,7 @@ static void finish(const struct row *row, struct run *run)
 {
     const uint64_t parked = row->parked != NULL;
 
-    HF_WAIT_UNTIL(drained, 2 * HF_PATIENCE_MS,
+    HF_WAIT_UNTIL(drained, INT64_C(2) * HF_PATIENCE_MS,
                   hf_server_tally(run->server).accepted.distinct >= ODD &&
                       report_of(run).queued == 0);
     expect(drained);
