@@ -249,6 +249,10 @@ static enum hf_http_end conclude(struct hf_http_client *client, CURLcode code,
     if (code == CURLE_OK || client->reply_cut || outcome->reply.status >= 300)
         return HF_HTTP_ANSWERED;
 
+    /* Without the milliseconds, a repeated cause is logged once. */
+    char *duration = strstr(client->error, " after ");
+    if (duration != NULL)
+        *duration = '\0';
     if (code == CURLE_COULDNT_CONNECT && system_error != 0)
         hf_error_set(&outcome->cause, "cannot connect to %s: %s", client->place,
                      strerror((int)system_error));

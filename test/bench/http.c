@@ -95,7 +95,7 @@ void hf_bench_http(void)
     static const struct run runs[] = {
         {"`format tdengine`", TDENGINE, "+00:00'", {.status = 200, .body = "{\"code\":0}"}},
         {"The same, with `gzip`",
-         TDENGINE "gzip true",
+         (TDENGINE "gzip true"),
          "+00:00'",
          {.status = 200, .body = "{\"code\":0}"}},
         {"`format influx`", "format influx\ntable lock\ntags id", "\n", {.status = 204}},

@@ -253,7 +253,7 @@ START_TEST(a_burst_is_spread_as_far_as_allowed_and_no_further)
 
     configure(JSON);
     /* Five series, so that the first claims leave the ring. */
-    for (int64_t shift = 0; shift <= HF_MOST_SHIFT_S * 1000; shift++) {
+    for (int64_t shift = 0; shift <= HF_MOST_SHIFT_S * INT64_C(1000); shift++) {
         for (uint64_t series = 1; series <= 5; series++) {
             if (claim(series, ++owner, 100) != 100 + shift)
                 ck_abort_msg("wrong at a shift of %ld", (long)shift);
