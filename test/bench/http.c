@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
+#include <time.h>
 
 #include "bench/bench.h"
 #include "bench/rounds.h"
@@ -23,6 +24,7 @@ struct run {
     const char *lines;
     const char *row_mark; /* Stands once in each row. */
     struct hf_web_reply reply;
+    bool by_processor;
 };
 
 struct count {
@@ -61,6 +63,16 @@ static struct hf_web_reply count_rows(void *context, const struct hf_web_request
     return count->run->reply;
 }
 
+static double processor_seconds(pid_t pid)
+{
+    clockid_t clock;
+    struct timespec used;
+
+    if (clock_getcpuclockid(pid, &clock) != 0 || clock_gettime(clock, &used) != 0)
+        hf_die("cannot read the broker's processor time");
+    return (double)used.tv_sec + (double)used.tv_nsec / 1e9;
+}
+
 static double rows_per_s(const void *context)
 {
     struct count count = {.run = context};
@@ -78,10 +90,12 @@ static double rows_per_s(const void *context)
     hf_side_expect_queued(gateway, ROWS);
 
     const double start = hf_seconds();
+    const double used = processor_seconds(gateway->process.pid);
     hf_web_start(web);
     while (count.rows < ROWS && hf_seconds() - start < HF_PATIENCE_MS / 1000.0)
         hf_sleep_ms(2);
-    const double seconds = hf_seconds() - start;
+    const double seconds = count.run->by_processor ? processor_seconds(gateway->process.pid) - used
+                                                   : hf_seconds() - start;
 
     if (count.rows != ROWS)
         hf_die("%u rows of %u arrived", count.rows, ROWS);
@@ -92,14 +106,16 @@ static double rows_per_s(const void *context)
 
 void hf_bench_http(void)
 {
-    static const struct run runs[] = {
-        {"`format tdengine`", TDENGINE, "+00:00'", {.status = 200, .body = "{\"code\":0}"}},
-        {"The same, with `gzip`",
-         (TDENGINE "gzip true"),
-         "+00:00'",
-         {.status = 200, .body = "{\"code\":0}"}},
-        {"`format influx`", "format influx\ntable lock\ntags id", "\n", {.status = 204}},
-        {"`format json`", "format json", "\n", {.status = 204}},
+    static const char plain[] = TDENGINE;
+    static const char gzipped[] = TDENGINE "gzip true";
+    const struct hf_web_reply inserted = {.status = 200, .body = "{\"code\":0}"};
+    const struct hf_web_reply written = {.status = 204};
+    const struct run runs[] = {
+        {"`format tdengine`", plain, "+00:00'", inserted, false},
+        {"The same, with `gzip`", gzipped, "+00:00'", inserted, false},
+        {"The same, by processor time", gzipped, "+00:00'", inserted, true},
+        {"`format influx`", "format influx\ntable lock\ntags id", "\n", written, false},
+        {"`format json`", "format json", "\n", written, false},
     };
 
     write_rows();
