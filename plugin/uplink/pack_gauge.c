@@ -19,6 +19,7 @@ void hf_gauge_begin_link(struct hf_pack_gauge *gauge, uint32_t max_inflight)
     gauge->parts = HF_MAX(HF_MIN(max_inflight, PARTS), 1);
     gauge->least_rtt_ms = INT32_MAX;
     gauge->ratio = FIRST_RATIO;
+    gauge->starting = true;
 }
 
 static size_t capped(const struct hf_pack_gauge *gauge, size_t size)
@@ -46,8 +47,9 @@ void hf_gauge_packed(struct hf_pack_gauge *gauge, size_t message_bytes, size_t s
     gauge->ratio = HF_MIN(message_bytes / size + 1, 1000);
 }
 
-/* Until the link is full, a round trip stays near its least, and the window triples with each. Past
- * that, what is too much shows as delay, which an urgent message would have to sit through. */
+/* Until the link is full, a round trip stays near its least, and the window grows with each:
+ * threefold at first. Past that, what is too much shows as delay, which an urgent message would
+ * have to sit through. */
 void hf_gauge_answered(struct hf_pack_gauge *gauge, size_t size, bool full, int64_t sent_ms,
                        int64_t now_ms)
 {
@@ -61,9 +63,10 @@ void hf_gauge_answered(struct hf_pack_gauge *gauge, size_t size, bool full, int6
         gauge->least_rtt_ms += delay_ms / 4; /* That delay is not ours: the path has changed. */
     else if (delay_ms > allowed_ms)
         gauge->window = HF_MAX(gauge->window - HF_MIN(size / 2, gauge->window / 2), LEAST_WINDOW);
-    else if (full)
+    else if (full && delay_ms < allowed_ms / 2)
         gauge->window =
-            HF_MIN(gauge->window + (delay_ms < allowed_ms / 2 ? 2 * size : size / 4), MOST_WINDOW);
+            HF_MIN(gauge->window + (gauge->starting ? 2 * size : size / 4), MOST_WINDOW);
+    gauge->starting &= delay_ms < allowed_ms / 2;
     if (size >= gauge->lost_size)
         gauge->lost_size = 0;
     if (now_ms >= gauge->cap_ends_ms)

@@ -11,7 +11,8 @@ struct hf_pack_gauge {
     size_t window;
     size_t parts; /* The packs that it is cut into. */
     int64_t least_rtt_ms;
-    size_t ratio; /* Of messages' bytes to a pack's. */
+    bool starting; /* No delay has shown yet. */
+    size_t ratio;  /* Of messages' bytes to a pack's. */
     /* These outlast a link. A server may have a limit that it does not announce. */
     size_t cap; /* 0 for none. */
     int64_t cap_ends_ms;

@@ -55,6 +55,7 @@ struct hf_pack_uplink {
     struct hf_buffer patterns;
     struct hf_pack_queue queue;
     int64_t seal_ms; /* When the loose messages must go, full or not. */
+    bool urgent;     /* One of them should not wait for the window either. */
     uint64_t withheld;
     int64_t waiting_since_ms; /* For the oldest answer that is owed. */
     struct hf_error ending;   /* Why the link is to be ended, outside the MQTT uplink's events. */

@@ -78,7 +78,7 @@ static int64_t pack_due_ms(const struct hf_pack_uplink *self)
     const struct hf_pack_stream *stream = &self->stream;
 
     if (!stream->open || self->queue.loose == NULL || stream->flight_count == HF_MOST_PACKS ||
-        stream->flight_bytes >= self->gauge.window || !has_room(self))
+        stream->flight_bytes >= self->gauge.window * (self->urgent ? 2 : 1) || !has_room(self))
         return HF_NEVER;
     return hf_pack_queue_is_full(&self->queue, &self->gauge) ? 0 : self->seal_ms;
 }
@@ -101,6 +101,7 @@ static void send_pack(struct hf_pack_uplink *self)
     flight.token = send_out(self);
     stream->flights[stream->flight_count++] = flight;
     stream->flight_bytes += flight.size;
+    self->urgent = false;
     if (self->queue.loose == NULL)
         self->seal_ms = HF_NEVER;
 }
@@ -246,6 +247,7 @@ static void enqueue(struct hf_pack_uplink *self, uint64_t token, const struct hf
      */
     if (config->live_first && age_ms < LIVE_MS && !packed.message.retain)
         packed.lane = HF_LANE_HIGH;
+    self->urgent |= packed.lane == HF_LANE_HIGH && age_ms < LIVE_MS;
     if (self->queue.loose == NULL) {
         const int64_t left_ms = config->pack_delay_ms - age_ms;
         self->seal_ms = self->now_ms +
