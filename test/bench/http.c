@@ -75,6 +75,7 @@ static double processor_seconds(pid_t pid)
 
 static double rows_per_s(const void *context)
 {
+    const char *command = HF_COMMAND_PATH;
     struct count count = {.run = context};
     struct hf_web *web = hf_web_new((struct hf_web_options){count_rows, &count, NULL});
     struct hf_broker *gateway = hf_broker_new();
@@ -85,8 +86,8 @@ static double rows_per_s(const void *context)
                        "restart_timeout 10ms\n%s",
                        hf_web_port(web), count.run->lines);
     hf_broker_start(gateway);
-    hf_must_run(HF_ARGS(HF_COMMAND_PATH, "-d", gateway->journal_dir, "import", "up", "--topic",
-                        "rows", rows_path));
+    hf_must_run(
+        HF_ARGS(command, "-d", gateway->journal_dir, "import", "up", "--topic", "rows", rows_path));
     hf_side_expect_queued(gateway, ROWS);
 
     const double start = hf_seconds();
@@ -106,14 +107,12 @@ static double rows_per_s(const void *context)
 
 void hf_bench_http(void)
 {
-    static const char plain[] = TDENGINE;
-    static const char gzipped[] = TDENGINE "gzip true";
     const struct hf_web_reply inserted = {.status = 200, .body = "{\"code\":0}"};
     const struct hf_web_reply written = {.status = 204};
     const struct run runs[] = {
-        {"`format tdengine`", plain, "+00:00'", inserted, false},
-        {"The same, with `gzip`", gzipped, "+00:00'", inserted, false},
-        {"The same, by processor time", gzipped, "+00:00'", inserted, true},
+        {"`format tdengine`", TDENGINE, "+00:00'", inserted, false},
+        {"The same, with `gzip`", TDENGINE "gzip true", "+00:00'", inserted, false},
+        {"The same, by processor time", TDENGINE "gzip true", "+00:00'", inserted, true},
         {"`format influx`", "format influx\ntable lock\ntags id", "\n", written, false},
         {"`format json`", "format json", "\n", written, false},
     };
