@@ -62,6 +62,9 @@ $(BUILD)/obj/test/%.o: test/%.c | $(AFTER_DEPS)
 	@mkdir -p $(@D)
 	$(CC) $(HF_CPPFLAGS) $(TEST_CPPFLAGS) $(HF_CFLAGS) -MMD -MP -c $< -o $@
 
+# Dates past 2038 on 32 bits too. Only Mosquitto's events keep the time_t that the broker has.
+$(call objects,$(filter-out $(BROKER_SOURCES),$(SOURCES))): HF_CPPFLAGS += -D_TIME_BITS=64
+
 $(LIBRARY): $(call objects,$(LIBRARY_SOURCES))
 $(SUPPORT): $(call objects,$(filter test/support/%,$(SOURCES)))
 $(LIBRARY) $(SUPPORT):
