@@ -31,8 +31,12 @@ struct hf_series {
     } lanes[HF_SENT_LANES];
 };
 
-/* Fill in journal and connection, and zeroes for the rest. The note is read at the first call,
- * which must come after any earlier run has stopped. 0 when out of memory. */
+/* journal and connection are borrowed. Call it before anything is appended: it takes out a note
+ * that damage has left reaching past its queue, which would no longer show once the queue has
+ * grown. */
+void hf_series_init(struct hf_series *series, struct hf_journal *journal, const char *connection);
+
+/* The first call must come after any earlier run has stopped. 0 when out of memory. */
 uint64_t hf_series_of(struct hf_series *series, enum hf_lane lane, uint64_t position);
 
 /* Call it before the names leave. If the journal cannot be written and then the power fails, those

@@ -24,13 +24,22 @@ static bool load(struct hf_series *series)
             state->spans[state->count].series = hf_scan_uint(&in, 8);
             state->spans[state->count].end = hf_scan_varint(&in);
         }
-        /* Only damage leaves a note that reaches past the queue. */
         if (!ok || in.failed ||
-            (state->count > 0 && state->spans[state->count - 1].end > hf_queue_tail(state->queue)))
+            (state->count > 0 &&
+             state->spans[state->count - 1].end > hf_queue_tail(state->queue))) {
             state->count = 0;
+            series->unsaved |= ok && note.size > 0;
+        }
     }
     hf_buffer_free(&note);
     return ok;
+}
+
+void hf_series_init(struct hf_series *series, struct hf_journal *journal, const char *connection)
+{
+    *series = (struct hf_series){.journal = journal, .connection = connection};
+    if (load(series))
+        hf_series_save(series);
 }
 
 uint64_t hf_series_of(struct hf_series *series, enum hf_lane lane, uint64_t position)

@@ -1,12 +1,15 @@
 #include <string.h>
 
 #include "holdfast/random.h"
+#include "holdfast/topic.h"
 #include "pack_state.h"
 
 #define FIRST_HELLO_WAIT_MS INT64_C(2000)
 #define MOST_HELLO_WAIT_MS 60000
 /* Streams that may fail in a row before the next has to wait. */
 #define FREE_SETBACKS 3
+/* An echo waits for unpack_rate and is all but sure to come, so its note ages this much slower. */
+#define ECHO_PATIENCE 20
 
 static int64_t hello_wait_ms(unsigned tries)
 {
@@ -207,6 +210,21 @@ static void take_terms(struct hf_pack_uplink *self, struct hf_scanner *in)
         self->obstacle.text[0] = '\0';
 }
 
+/* It is the receiver that publishes an unpacked message, so its broker cannot tell whose it was,
+ * and sends it back if its topic also comes down. */
+static void expect_echo(struct hf_pack_uplink *self, const struct hf_message *message)
+{
+    const struct hf_connection_config *config = self->config;
+
+    for (size_t i = 0; i < config->topic_count; i++) {
+        if (config->topics[i].in &&
+            hf_topic_matches(hf_bytes_of(config->topics[i].remote_pattern), message->topic)) {
+            hf_mqtt_echoes_expect(&self->echoes, message, self->now_ms / ECHO_PATIENCE);
+            return;
+        }
+    }
+}
+
 static void settle_oldest(struct hf_pack_uplink *self)
 {
     struct hf_pack_stream *stream = &self->stream;
@@ -217,10 +235,12 @@ static void settle_oldest(struct hf_pack_uplink *self)
     hf_gauge_answered(&self->gauge, flight.size, flight.full, flight.sent_ms, self->now_ms);
     self->setbacks = self->timeouts = 0;
     self->waiting_since_ms = self->now_ms;
-    for (size_t i = 0; i < flight.count; i++)
+    for (size_t i = 0; i < flight.count; i++) {
+        expect_echo(self, &self->queue.first->packed.message);
         self->events.verdict(self->events.context,
                              hf_pack_queue_remove(&self->queue, self->queue.first), HF_VERDICT_OK,
                              "");
+    }
 }
 
 static void take_receipt(struct hf_pack_uplink *self, struct hf_bytes receipt)
@@ -252,9 +272,11 @@ static void take_receipt(struct hf_pack_uplink *self, struct hf_bytes receipt)
 static bool on_inbound(void *context, const struct hf_message *message)
 {
     struct hf_pack_uplink *self = context;
+    const struct hf_message unflagged = {.topic = message->topic, .payload = message->payload};
 
     if (!hf_bytes_equal(message->topic, hf_bytes_of(HF_RECEIPT_TOPIC)))
-        return self->events.inbound(self->events.context, message);
+        return hf_mqtt_echoes_cancel(&self->echoes, &unflagged, self->now_ms / ECHO_PATIENCE) ||
+               self->events.inbound(self->events.context, message);
     take_receipt(self, message->payload);
     return true;
 }

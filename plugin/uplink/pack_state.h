@@ -7,6 +7,7 @@
 
 #include "holdfast/pack_uplink.h"
 #include "holdfast/series.h"
+#include "mqtt_echoes.h"
 #include "pack_queue.h"
 
 #define HF_MOST_PACKS 64
@@ -49,6 +50,7 @@ struct hf_pack_uplink {
     struct hf_buffer out;
     uint64_t last_token;
     int64_t now_ms;
+    struct hf_mqtt_echoes echoes;
 
     bool up;
     struct hf_pack_stream stream;

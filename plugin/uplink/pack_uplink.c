@@ -299,6 +299,7 @@ static void pack_destroy(struct hf_uplink *uplink)
     if (self->mqtt != NULL)
         self->mqtt->ops->destroy(self->mqtt);
     hf_pack_queue_clear(&self->queue);
+    hf_mqtt_echoes_clear(&self->echoes);
     hf_packer_free(self->packer);
     hf_buffer_free(&self->topic);
     hf_buffer_free(&self->out);
@@ -333,9 +334,9 @@ enum hf_status hf_pack_uplink_new(const struct hf_connection_config *config,
         .config = config,
         .log = log,
         .events = *events,
-        .series = {.journal = journal, .connection = config->name},
         .packer = hf_packer_new(),
     };
+    hf_series_init(&self->series, journal, config->name);
     hf_buffer_printf(&self->topic, HF_PACK_TOPIC "%s", config->clientid);
 
     const struct hf_uplink_events own_events = hf_pack_events(self);

@@ -113,6 +113,21 @@ START_TEST(high_priority_does_not_wait_and_commands_come_down)
 }
 END_TEST
 
+START_TEST(what_goes_both_ways_does_not_come_back)
+{
+    start(UNPACK, (struct hf_site_plan){.topics = "topic sensor_data/# both 1"});
+    struct hf_subscriber *device = hf_site_subscribe(site.gateway, "sensor_data/#");
+
+    hf_site_publish(50);
+    assert_all_arrive_once();
+    hf_publish_once(
+        (struct hf_client_options){.port = site.upstream->port},
+        (struct hf_publication){"sensor_data/last", hf_bytes_of("down"), 1, false, NULL});
+    hf_await(hf_subscriber_sees(device, "sensor_data/last", "down"));
+    ck_assert_uint_eq(hf_subscriber_tally(device).total, 51);
+}
+END_TEST
+
 START_TEST(unpack_rate_paces_what_is_safe_and_high_priority_passes_it)
 {
     start("unpack #\nunpack_rate 1",
@@ -361,6 +376,7 @@ Suite *hf_test_suite(void)
     tcase_add_test(flow, a_backlog_arrives_in_order_and_small_and_no_pack_shows);
     tcase_add_test(flow, a_message_keeps_its_flags_and_properties);
     tcase_add_test(flow, high_priority_does_not_wait_and_commands_come_down);
+    tcase_add_test(flow, what_goes_both_ways_does_not_come_back);
     tcase_add_test(flow, unpack_rate_paces_what_is_safe_and_high_priority_passes_it);
     tcase_add_test(flow, the_receivers_own_lines_and_rules_apply);
     tcase_add_test(once, links_that_keep_breaking_repeat_nothing);

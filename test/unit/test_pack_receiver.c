@@ -208,7 +208,9 @@ START_TEST(a_name_outlasts_its_run_and_new_positions_get_a_new_series)
     uint64_t before = 0;
 
     for (int run = 0; run < 2 * HF_SERIES_KEPT; run++) {
-        struct hf_series series = {.journal = journal, .connection = "c"};
+        struct hf_series series;
+
+        hf_series_init(&series, journal, "c");
         const uint64_t position = append_one();
         const uint64_t own = hf_series_of(&series, HF_LANE_NORMAL, position);
 
@@ -219,6 +221,19 @@ START_TEST(a_name_outlasts_its_run_and_new_positions_get_a_new_series)
         hf_series_save(&series);
         before = own;
     }
+}
+END_TEST
+
+START_TEST(a_note_that_outlived_its_records_names_no_others)
+{
+    struct hf_series series;
+    /* No span of high priority, and one of normal: series 9, to position 2. */
+    const uint8_t note[] = {0, 1, 0, 0, 0, 0, 0, 0, 0, 9, 2, 0};
+
+    ck_assert(hf_journal_set_note(journal, "pack:", "c", (struct hf_bytes){note, sizeof note}));
+    hf_series_init(&series, journal, "c");
+    append_one();
+    ck_assert_uint_ne(hf_series_of(&series, HF_LANE_NORMAL, append_one()), 9);
 }
 END_TEST
 
@@ -234,5 +249,6 @@ Suite *hf_test_suite(void)
     hf_add_table_test(tcase, only_what_an_unpack_line_allows_is_taken, rights);
     tcase_add_test(tcase, any_number_of_senders_takes_bounded_memory);
     tcase_add_test(tcase, a_name_outlasts_its_run_and_new_positions_get_a_new_series);
+    tcase_add_test(tcase, a_note_that_outlived_its_records_names_no_others);
     return suite;
 }
