@@ -124,7 +124,7 @@ static void merge_first_two(struct shelf *shelf)
 void hf_retention_note(struct hf_journal *journal, const struct hf_queue *queue,
                        const struct hf_record *record)
 {
-    struct shelf shelf;
+    struct shelf shelf = {0};
 
     if (!record->message.retain)
         return;
@@ -150,7 +150,7 @@ void hf_retention_note(struct hf_journal *journal, const struct hf_queue *queue,
 bool hf_retention_is_stale(struct hf_journal *journal, const char *connection,
                            const struct hf_record *record)
 {
-    struct shelf shelf;
+    struct shelf shelf = {0};
 
     if (!record->message.retain)
         return false;
@@ -168,7 +168,7 @@ bool hf_retention_is_stale(struct hf_journal *journal, const char *connection,
 struct hf_reader *hf_retention_read_queued(struct hf_journal *journal, const char *connection,
                                            struct hf_bytes topic, struct hf_record *record)
 {
-    struct shelf shelf;
+    struct shelf shelf = {0};
     struct hf_queue *queue = NULL;
     struct hf_error err;
 

@@ -51,7 +51,9 @@ static void age(struct hf_mqtt_echoes *echoes, int64_t now_ms)
         echoes->born_ms = now_ms;
     } else if (now_ms - echoes->born_ms >= GENERATION_MS) {
         free_table(&echoes->old);
-        *echoes = (struct hf_mqtt_echoes){NULL, echoes->young, echoes->born_ms + GENERATION_MS};
+        echoes->old = echoes->young;
+        echoes->young = NULL;
+        echoes->born_ms += GENERATION_MS;
     }
 }
 
@@ -82,6 +84,7 @@ static bool take(struct hf_mqtt_echo **table, uint64_t hash)
     if (echo == NULL)
         return false;
     if (--echo->count == 0) {
+        /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the table holds the echo. */
         HASH_DEL(*table, echo);
         free(echo);
     }
@@ -98,5 +101,5 @@ bool hf_mqtt_echoes_cancel(struct hf_mqtt_echoes *echoes, const struct hf_messag
 
     /* The young go first, so that a note too many grows old and is dropped. */
     const uint64_t hash = hash_of(message);
-    return take(&echoes->young, hash) || take(&echoes->old, hash);
+    return take(find(echoes->young, hash) != NULL ? &echoes->young : &echoes->old, hash);
 }
