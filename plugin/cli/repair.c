@@ -57,6 +57,8 @@ static void give_files(int folder, const struct stat *owner)
             close(folder);
         return;
     }
+    if (fchown(folder, owner->st_uid, owner->st_gid) != 0)
+        hf_cli_complain("cannot give a folder back to the journal's owner");
     for (const struct dirent *entry; (entry = readdir(listing)) != NULL;) {
         const int file =
             openat(folder, entry->d_name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);

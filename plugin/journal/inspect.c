@@ -238,8 +238,12 @@ enum hf_status hf_inspect(int folder, const struct hf_store_options *options, bo
         const uint64_t names = hash_names(folder);
         const enum hf_status status = look(folder, options, thorough, err);
 
-        if (status != HF_EFORMAT || hash_names(folder) == names ||
-            (strstr(err->text, ".sst") != NULL && strcmp(err->text, previous.text) == 0))
+        if (status != HF_EFORMAT)
+            return status;
+        /* A log that is being written can seem to have a hole, but not twice running. */
+        const bool is_repeat = strcmp(err->text, previous.text) == 0;
+        if (hash_names(folder) == names ? is_repeat || strstr(err->text, ".log") == NULL
+                                        : is_repeat && strstr(err->text, ".sst") != NULL)
             return status;
         previous = *err;
     }

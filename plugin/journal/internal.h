@@ -84,6 +84,11 @@ struct hf_notes {
     struct hf_buffer staged; /* Those of the append being written. */
 };
 
+struct hf_runway {
+    uint64_t log; /* Its number. */
+    int64_t left; /* Roughly the bytes of zeroes still ahead. */
+};
+
 struct hf_journal_thread {
     pthread_t thread;
     struct hf_bell bell;
@@ -120,6 +125,7 @@ struct hf_journal {
     pthread_mutex_t write_lock;
     atomic_bool writable; /* Changes under write_lock. */
     struct hf_buffer scratch;
+    struct hf_runway runway;
 
     pthread_rwlock_t store_lock;
     struct hf_store *store;    /* NULL if there is none yet, or it would not open. */
@@ -187,6 +193,9 @@ enum hf_status hf_commit(struct hf_journal *journal, bool sync, struct hf_error 
 /* The same end, for a failure met elsewhere. */
 void hf_stop_writes(struct hf_journal *journal, enum hf_status status,
                     const struct hf_error *cause);
+
+/* runway.c. Under write_lock, just before each commit. */
+void hf_runway_prepare(struct hf_journal *journal, bool sync);
 
 /* saver.c. The first three need `lock`. */
 void hf_save_soon(struct hf_journal *journal);

@@ -119,6 +119,11 @@ static void allow_writes(struct hf_journal *journal)
     for (struct hf_queue *queue = journal->queues; queue != NULL; queue = queue->next)
         queue->changes++;
     pthread_mutex_unlock(&journal->lock);
+    /* Records may have come to light. */
+    for (struct hf_queue *queue = journal->queues; queue != NULL; queue = queue->next) {
+        if (queue->bell != NULL)
+            hf_bell_ring(queue->bell);
+    }
     hf_unlock_writes(journal);
     hf_save(journal);
 }

@@ -188,12 +188,17 @@ void hf_store_delete(struct hf_store *store, struct hf_key key)
     rocksdb_writebatch_delete(store->batch, hf_pack_key(key).bytes, HF_KEY_SIZE);
 }
 
-void hf_store_discard(struct hf_store *store)
+size_t hf_store_pending(struct hf_store *store)
 {
     size_t size;
 
     rocksdb_writebatch_data(store->batch, &size);
-    if (size > KEPT_BATCH_SIZE) {
+    return size;
+}
+
+void hf_store_discard(struct hf_store *store)
+{
+    if (hf_store_pending(store) > KEPT_BATCH_SIZE) {
         rocksdb_writebatch_destroy(store->batch);
         store->batch = rocksdb_writebatch_create();
     } else {

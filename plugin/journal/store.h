@@ -54,6 +54,8 @@ void hf_store_close(struct hf_store *store);
 void hf_store_put(struct hf_store *store, struct hf_key key, struct hf_bytes head,
                   struct hf_bytes body);
 void hf_store_delete(struct hf_store *store, struct hf_key key);
+/* The bytes that the next commit will write, before framing. */
+size_t hf_store_pending(struct hf_store *store);
 /* Forgets the puts since the last commit. */
 void hf_store_discard(struct hf_store *store);
 

@@ -43,6 +43,8 @@ static void stop_writes(struct hf_journal *journal, enum hf_status status,
 
 enum hf_status hf_commit(struct hf_journal *journal, bool sync, struct hf_error *err)
 {
+    hf_runway_prepare(journal, sync);
+
     const enum hf_status status = hf_store_commit(journal->store, sync, err);
 
     if (status == HF_EBUSY)

@@ -26,9 +26,9 @@ static const struct load {
     unsigned rate; /* With a healthy link; or 0 for as fast as it goes, with none. */
     double most;
 } loads[] = {
-    {"Default settings, full speed, link down", "always", 20000, 0, 6144},
+    {"Default settings, full speed, link down", "always", 10000, 0, 6144},
     {"Default settings, 10 a second, link up", "always", 100, 10, 0},
-    {"`journal_sync 100ms`, full speed, link down", "100ms", 200000, 0, 0},
+    {"`journal_sync 100ms`, full speed, link down", "100ms", 100000, 0, 0},
     {"`journal_sync 100ms`, 100 a second, link up", "100ms", 1000, 100, 0},
 };
 

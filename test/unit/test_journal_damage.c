@@ -232,6 +232,35 @@ START_TEST(a_torn_tail_is_no_damage)
 }
 END_TEST
 
+/* Synced logs end in zeroes, and so does one whose last page of writes has been wiped. */
+START_TEST(zeroes_ahead_of_a_log_are_no_damage_and_hide_none)
+{
+    rig.options.max_size = 8 * MIB;
+    hf_rig_open(&rig);
+    hf_rig_append(&rig, rig.queue, 1500);
+    hf_rig_close(&rig);
+    hf_rig_open(&rig);
+    hf_rig_append(&rig, rig.queue, 100);
+    ck_assert_ok(hf_journal_sync(rig.journal, &rig.err), &rig.err);
+    /* A clean close cuts the zeroes off. */
+    const char *copy = hf_path(hf_scratch_dir("copy"), "holdfast");
+    const char *script = "until rm -rf $1 && cp -a $0 $1 && diff -r $0 $1; do :; done";
+    hf_must_run(HF_ARGS("sh", "-c", script, rig.options.dir, copy));
+    hf_rig_close(&rig);
+    rig.options.dir = copy;
+    const char *log = hf_largest_file(rig.options.dir, "*.log");
+    ck_assert_uint_eq(hf_file_size(log), 64 * KIB);
+    ck_assert_msg(!is_damaged(), "%s", rig.err.text);
+
+    ck_assert(truncate(log, 20 * KIB) == 0 && truncate(log, 64 * KIB) == 0);
+    hf_rig_open(&rig);
+    const uint64_t lost = hf_rig_tally(&rig).dropped;
+    ck_assert(lost > 0 && lost < 50);
+    ck_assert_uint_eq(hf_rig_drain(&rig, rig.queue, UINT64_MAX).distinct, 1600 - lost);
+    hf_rig_close(&rig);
+}
+END_TEST
+
 START_TEST(records_outlive_both_copies_of_their_state)
 {
     rig.options = (struct hf_journal_options){.sync_ms = 100};
@@ -392,6 +421,8 @@ Suite *hf_test_suite(void)
     tcase_add_test(files, a_manifest_cut_anywhere_loses_nothing);
     tcase_add_test(files, no_table_is_skipped_because_it_will_not_open);
     tcase_add_test(files, a_torn_tail_is_no_damage);
+    tcase_add_test(hf_test_case(suite, "runway"),
+                   zeroes_ahead_of_a_log_are_no_damage_and_hide_none);
     tcase_add_test(files, records_outlive_both_copies_of_their_state);
     tcase_add_test(healing, damage_met_by_a_compaction_is_healed);
     tcase_add_loop_test(healing, healing_survives_being_killed, 0, 3);
