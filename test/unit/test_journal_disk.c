@@ -94,6 +94,9 @@ START_TEST(a_disk_filled_by_another_refuses_drops_nothing_and_resumes)
     rig.options.drop_oldest = true;
     hf_rig_open(&rig);
     hf_rig_append(&rig, rig.queue, 2000);
+    /* A journal in use would rightly drop messages while the disk is only nearly full. */
+    hf_rig_close(&rig);
+    hf_rig_open(&rig);
     hf_disk_fill(&disk);
     hf_rig_fill(&rig);
     ck_assert_uint_eq(hf_rig_drain(&rig, rig.queue, 500).count, 500);
