@@ -1,11 +1,12 @@
 /* The entry points that Mosquitto calls. It registers for no authentication or ACL check, as that
  * would change who may do what. */
-#include <mosquitto.h>
-#include <mosquitto_broker.h>
 #include <stdlib.h>
 #include <string.h>
 
+/* What these declare is exported. Which of them has the entry points differs between versions. */
 #pragma GCC visibility push(default)
+#include <mosquitto.h>
+#include <mosquitto_broker.h>
 #include <mosquitto_plugin.h>
 #pragma GCC visibility pop
 

@@ -1,10 +1,11 @@
 /* Another plugin, for the watch's tests. It turns a payload "raw" into "new" and answers it with a
  * message of its own, and it denies a payload "bad". */
-#include <mosquitto.h>
-#include <mosquitto_broker.h>
 #include <string.h>
 
+/* What these declare is exported. Which of them has the entry points differs between versions. */
 #pragma GCC visibility push(default)
+#include <mosquitto.h>
+#include <mosquitto_broker.h>
 #include <mosquitto_plugin.h>
 #pragma GCC visibility pop
 
