@@ -93,7 +93,7 @@ static void add(struct hf_sp_node *node, struct hf_sp_device *device, struct wai
     if (device->prev == NULL) {
         if (node->held == NULL)
             node->held_ms = node->devices.now.boot_ms;
-        DL_APPEND(node->held, device);
+        DL_APPEND(node->held, device); /* NOLINT(clang-analyzer-core.NullDereference) */
     }
     node->waiting_bytes -= size_of_waiting(device);
     waiter.text_at = device->waiting_texts.size;

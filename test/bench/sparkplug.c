@@ -13,7 +13,7 @@
 
 #define BACKLOG 100000
 /* A reading has ten leaves besides its one to three channels, and each type is as common. */
-#define METRICS (BACKLOG / 5 * (5 * 10 + 2 + 1 + 2 + 2 + 3))
+#define METRICS ((uint64_t)BACKLOG / 5 * (5 * 10 + 2 + 1 + 2 + 2 + 3))
 #define TARGET 100000
 
 static double replay(const void *context)
@@ -42,8 +42,8 @@ static double replay(const void *context)
         hf_sleep_ms(2);
     const double took_s = hf_seconds() - start_s;
     if (tally.historical != METRICS || tally.nbirths != 1 || tally.fault.text[0] != '\0')
-        hf_die("the host got %" PRIu64 " of %d values in %u sessions. %s", tally.historical,
-               METRICS, tally.nbirths, tally.fault.text);
+        hf_die("the host got %" PRIu64 " of %" PRIu64 " values in %u sessions. %s",
+               tally.historical, METRICS, tally.nbirths, tally.fault.text);
     hf_side_free(gateway);
     hf_relay_free(relay);
     hf_scada_free(scada);

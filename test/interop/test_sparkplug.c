@@ -5,7 +5,7 @@
 #include "support/site.h"
 #include "support/sparkplug_host.h"
 
-#define SCRIPT HF_SOURCE_DIR "/test/interop/sparkplug.js"
+static const char script[] = HF_SOURCE_DIR "/test/interop/sparkplug.js";
 
 #define NBIRTH "spBv1.0/plant/NBIRTH/gw1 0 bdSeq:Int64=0 Node Control/Rebirth:Boolean=false\n"
 #define DBIRTH                                                                           \
@@ -23,7 +23,7 @@ static const char session[] = NBIRTH DBIRTH
 
 static void ask_rebirth(void)
 {
-    struct hf_run run = hf_run(HF_ARGS("node", SCRIPT, "rebirth"));
+    struct hf_run run = hf_run(HF_ARGS("node", script, "rebirth"));
     long size = 0;
 
     ck_assert_msg(run.exit_code == 0, "%s", run.errors);
@@ -70,7 +70,7 @@ START_TEST(tahu_reads_a_session_and_can_ask_for_a_rebirth)
     hf_relay_set(site.link, HF_RELAY_CUT);
     hf_await(hf_site_arrivals().total == 8);
 
-    struct hf_run run = hf_run(HF_ARGS("node", SCRIPT, "read", write_what_came(8)));
+    struct hf_run run = hf_run(HF_ARGS("node", script, "read", write_what_came(8)));
     ck_assert_msg(run.exit_code == 0, "%s", run.errors);
     ck_assert_str_eq(run.output, session);
     hf_run_free(&run);

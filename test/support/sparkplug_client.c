@@ -60,7 +60,8 @@ static void prepare(void *owner, struct mosquitto *handle)
 {
     struct hf_scada *scada = owner;
 
-    scada->asked = scada->subscribed = false;
+    scada->asked = false;
+    scada->subscribed = false;
     mosquitto_subscribe_callback_set(handle, on_subscribe);
     mosquitto_message_callback_set(handle, on_message);
 }
