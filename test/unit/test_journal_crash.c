@@ -292,7 +292,7 @@ START_TEST(the_stored_form_of_a_record_is_fixed_and_no_cut_of_it_decodes)
                                {1, 13},
                                {9, 5, 2},
                                2,
-                               hf_bytes_of("r")};
+                               .reason = hf_bytes_of("r")};
     struct hf_source source = {6, 7};
     struct hf_buffer head = {0};
 
