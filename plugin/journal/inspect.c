@@ -202,10 +202,9 @@ static enum hf_status look(int folder, const struct hf_store_options *options, b
         note_read(&inspection, hf_store_open(&reading, &inspection.store, err)))
         read_files(&inspection, &listing, thorough);
     if (inspection.status == HF_OK)
-        note_read(&inspection,
-                  hf_store_scan(inspection.store, (struct hf_key){.kind = HF_KEY_QUEUE},
-                                (struct hf_key){.kind = HF_KEY_QUEUE + 1}, keep_state, &inspection,
-                                err));
+        note_read(&inspection, hf_store_scan(inspection.store, (struct hf_key){HF_KEY_QUEUE, 0, 0},
+                                             (struct hf_key){.kind = HF_KEY_QUEUE + 1}, keep_state,
+                                             &inspection, err));
     if (inspection.status == HF_OK)
         compare_with_spare(&inspection);
 

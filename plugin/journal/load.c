@@ -187,7 +187,7 @@ enum hf_status hf_load(struct hf_journal *journal, struct hf_error *err)
     enum hf_status status = HF_OK;
 
     if (!journal->is_loaded)
-        status = hf_store_scan(journal->store, (struct hf_key){.kind = HF_KEY_QUEUE},
+        status = hf_store_scan(journal->store, (struct hf_key){HF_KEY_QUEUE, 0, 0},
                                (struct hf_key){.kind = UINT8_MAX}, load_other, &loading, err);
     if (loading.lacks_memory)
         status = hf_fail_memory(err);

@@ -19,7 +19,7 @@
 #define OTHERS 100
 #define QUEUED (IN_TABLES + IN_LOG - DELIVERED)
 /* The most readings in two blocks of a table, and in a page of a log and its neighbours. */
-#define TWO_BLOCKS 250
+#define TWO_BLOCKS 500
 #define A_PAGE 16
 
 static struct hf_rig rig;
@@ -132,7 +132,7 @@ START_TEST(a_damaged_table_loses_only_its_bad_blocks)
     if (harm == HF_HARM_FLIP_NEAR_END || harm == HF_HARM_FLIP_LAST)
         ck_assert_uint_eq(lost, 0);
     else if (harm < HF_HARM_HALVE)
-        ck_assert_uint_le(lost, 2 * TWO_BLOCKS);
+        ck_assert_uint_le(lost, TWO_BLOCKS);
     else
         ck_assert_uint_lt(lost, QUEUED / 2);
     expect_new_note();
