@@ -2,8 +2,19 @@
 # make deps       install the Debian packages that building and testing need
 # make demo       cut a link and kill a gateway, and count what was lost
 # make test       unit and system tests; `make run-unit-NAME` or `run-system-NAME` runs one file
-# make lint       format and static checks; `make format` rewrites
+# make tests      only builds them, and the programs of the longer runs
+# make lint       format and static checks, after `make lint-deps`; `make format` rewrites
 #
+# These have their rules, and their options, in a .mk file of the folder named:
+#
+# make install, uninstall, deb     conf/
+# make bench, bench-large          test/bench/
+# make torture, soak               test/torture/
+# make fuzz                        test/fuzz/
+# make test-interop, test-fleet    test/interop/
+# make test-docker                 test/docker/
+#
+# WERROR=1 makes warnings errors.
 # SANITIZE=address,undefined or SANITIZE=thread builds with sanitizers; give it its own BUILD.
 
 BUILD ?= build
@@ -12,8 +23,10 @@ JOBS ?= $(shell nproc)
 
 PACKAGES := gcc libc6-dev pkg-config mosquitto mosquitto-dev mosquitto-clients libmosquitto-dev \
     librocksdb-dev libjansson-dev libcjson-dev libssl-dev uthash-dev check openssl ca-certificates \
-    libxxhash-dev liblz4-dev libzstd-dev libsqlite3-dev libcsv-dev libcurl4-openssl-dev zlib1g-dev e2fsprogs mount
-LINT_PACKAGES := clang-format clang-tidy cppcheck shellcheck
+    libxxhash-dev liblz4-dev libzstd-dev libsqlite3-dev libcsv-dev libcurl4-openssl-dev \
+    zlib1g-dev libprotobuf-c-dev protobuf-c-compiler libmicrohttpd-dev libncurses-dev e2fsprogs mount
+# The last three are for tests that skip without them. Two of those start a service when installed.
+LINT_PACKAGES := clang-format clang-tidy cppcheck shellcheck chromium prometheus influxdb
 
 # no-cpp: Mosquitto 2.1 warns of the headers that 2.0 needs.
 WARNINGS := -Wall -Wextra -Wpedantic -Wconversion -Wshadow -Wstrict-prototypes \
@@ -24,11 +37,15 @@ HF_CPPFLAGS := -Iinclude -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DHASH_NONFATAL_OO
 HF_CFLAGS := -std=c11 -fPIC -fvisibility=hidden -fstack-protector-strong -pthread $(WARNINGS) \
     $(SANITIZER) $(CFLAGS)
 HF_LDFLAGS := -pthread -Wl,--as-needed -Wl,-z,relro,-z,now $(SANITIZER) $(LDFLAGS)
-LIBS := -lrocksdb -llz4 -ljansson -lxxhash -lzstd -lsqlite3 -lcsv -lcurl -lz -lcjson -lssl -lcrypto -lmosquitto -lm
+# GnuTLS, which comes with libmicrohttpd-dev, is only for the web server of the tests.
+LIBS := -lrocksdb -llz4 -ljansson -lxxhash -lzstd -lsqlite3 -lcsv -lcurl -lz -lprotobuf-c \
+    -lmicrohttpd -lgnutls -lncursesw -ltinfo -lcjson -lssl -lcrypto -lmosquitto -lm
 
 # Tests find the programs and their data through these two, wherever they are started from.
 TEST_CPPFLAGS := -Itest -Iplugin -DHF_BUILD_DIR='"$(abspath $(BUILD))"' -DHF_SOURCE_DIR='"$(CURDIR)"'
 TEST_LIBS = $(shell pkg-config --libs check) $(LIBS)
+# Inherited by the tests, and by the brokers that they start.
+export TSAN_OPTIONS ?= suppressions=$(CURDIR)/test/support/tsan.supp
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 C_FILES := $(sort $(shell find include plugin test -name '*.[ch]'))
@@ -61,6 +78,8 @@ $(BUILD)/obj/plugin/%.o: plugin/%.c | $(AFTER_DEPS)
 $(BUILD)/obj/test/%.o: test/%.c | $(AFTER_DEPS)
 	@mkdir -p $(@D)
 	$(CC) $(HF_CPPFLAGS) $(TEST_CPPFLAGS) $(HF_CFLAGS) -MMD -MP -c $< -o $@
+
+$(call objects,plugin/cli/page.c): plugin/cli/page.html
 
 # Dates past 2038 on 32 bits too. Only Mosquitto's events keep the time_t that the broker has.
 $(call objects,$(filter-out $(BROKER_SOURCES),$(SOURCES))): HF_CPPFLAGS += -D_TIME_BITS=64

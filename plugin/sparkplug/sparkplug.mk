@@ -1,6 +1,4 @@
 # Sparkplug's payloads are encoded by protobuf-c, from code that is generated into the build folder.
-PACKAGES += libprotobuf-c-dev protobuf-c-compiler
-LIBS += -lprotobuf-c
 HF_CPPFLAGS += -isystem $(BUILD)/generated
 
 WIRE := $(BUILD)/generated/sparkplug_b.pb-c
