@@ -44,6 +44,7 @@ struct hf_mqtt_options {
     const char *username; /* NULL for none, as is password. */
     const char *password;
     uint16_t keepalive_s;
+    int64_t redial_ms; /* The wait before an attempt that was turned down asks for less. */
     bool clean_session;
     /* Under MQTT 3, asks to be treated as a bridge, which gets no echo and true retain flags. */
     bool bridge;

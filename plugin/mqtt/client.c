@@ -19,6 +19,7 @@ struct hf_mqtt {
     struct hf_mqtt_session session;
     struct hf_address last; /* Where the last link came up. It owns its host. */
     bool more_to_read;
+    int64_t redial_ms; /* When a session in HF_MQTT_REDIAL connects again. */
     int64_t stepped_ms;
     int64_t heard_ms;
 };
@@ -122,6 +123,11 @@ void hf_mqtt_connect(struct hf_mqtt *client, const struct hf_address *address)
                             strcmp(client->last.host, address->host) != 0;
 }
 
+static bool awaits_redial(const struct hf_mqtt *client)
+{
+    return client->session.link.state == HF_MQTT_REDIAL && client->stream.state == HF_STREAM_CLOSED;
+}
+
 int64_t hf_mqtt_prepare(const struct hf_mqtt *client, struct pollfd *fd)
 {
     const bool has_output = hf_mqtt_session_output(&client->session).size > 0;
@@ -131,6 +137,8 @@ int64_t hf_mqtt_prepare(const struct hf_mqtt *client, struct pollfd *fd)
 
     if (hf_stream_is_sending(&client->stream) || client->probe.state != HF_STREAM_CLOSED)
         due = HF_MIN(due, client->stepped_ms + PROGRESS_INTERVAL_MS);
+    if (awaits_redial(client))
+        due = HF_MIN(due, client->redial_ms);
     return client->more_to_read ? 0 : due;
 }
 
@@ -198,16 +206,20 @@ static void step_open(struct hf_mqtt *client, int64_t now_ms)
         hf_mqtt_session_tick(session, now_ms);
     }
 
-    if (session->link.state == HF_MQTT_REDIAL)
-        hf_stream_open(stream, stream->address);
-    else if (session->link.state == HF_MQTT_FAILED)
+    if (session->link.state == HF_MQTT_REDIAL) {
+        hf_stream_close(stream, false);
+        client->redial_ms = now_ms + session->options.redial_ms;
+    } else if (session->link.state == HF_MQTT_FAILED) {
         report_down(client, session->link.blame, session->link.cause);
+    }
 }
 
 void hf_mqtt_step(struct hf_mqtt *client, int64_t now_ms)
 {
     client->stepped_ms = now_ms;
     client->more_to_read = false;
+    if (awaits_redial(client) && now_ms >= client->redial_ms)
+        hf_stream_open(&client->stream, client->stream.address);
     hf_stream_step(&client->probe, now_ms);
     hf_stream_step(&client->stream, now_ms);
     if (client->stream.state == HF_STREAM_OPEN)

@@ -81,6 +81,8 @@ enum hf_status hf_mqtt_options_of(const struct hf_connection_config *config,
         .username = config->username,
         .password = config->password,
         .keepalive_s = config->keepalive_s,
+        /* AWS and Azure allow one connect a second. */
+        .redial_ms = HF_MIN(config->restart_min_ms, 1000),
         .clean_session = config->cleansession,
         /* The flag bears only on what comes down, and many servers turn it away. */
         .bridge = config->try_private && in,

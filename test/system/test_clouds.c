@@ -17,8 +17,8 @@
 #define AWS (&hf_aws_iot_core)
 #define GRID (&hf_azure_event_grid)
 #define HUB (&hf_azure_iot_hub), .topic = "telemetry"
-#define OUT "topic sensor_data/# out 1\nnotifications_local_only true\n"
-#define OUT_2 "topic sensor_data/# out 2\nnotifications_local_only true\n"
+#define OUT "topic sensor_data/# out 1\n"
+#define OUT_2 "topic sensor_data/# out 2\n"
 #define HUB_OUT(qos) "topic \"\" out " qos " telemetry devices/gateway-7/messages/events/\n"
 #define OLD "bridge_protocol_version mqttv311\n"
 #define DENIED "sensor_data/denied"
@@ -42,7 +42,7 @@ static const struct row {
     {"AWS: too deep", AWS, .example = "aws-iot-core", .odd_topic = "sensor_data/3/4/5/6/7/8/9",
      .parked = "hangs up"},
     {"AWS: denied", AWS, .example = "aws-iot-core", .odd_topic = DENIED, .parked = "not authori"},
-    {"AWS, bare: QoS 2 and the quota", AWS, .lines = OUT_2},
+    {"AWS, bare: QoS 2, the quota and notifications", AWS, .lines = OUT_2},
     {"AWS, bare: too large, though within the CONNACK's limit", AWS, .lines = OUT,
      .odd_size = 140000, .parked = "hangs up"},
     {"AWS, 3.1.1: denied", AWS, .lines = OLD OUT "max_rate 90", .odd_topic = DENIED,
@@ -55,7 +55,7 @@ static const struct row {
      .odd_topic = "sensor_data/3/4/5/6/7/8/9/10/11/12/13/14/15/16", .parked = "topic"},
     {"Event Grid: denied", GRID, .example = "azure-event-grid", .odd_topic = DENIED,
      .parked = "not authori"},
-    {"Event Grid, bare: QoS 2", GRID, .lines = OUT_2},
+    {"Event Grid, bare: QoS 2 and notifications", GRID, .lines = OUT_2},
     {"Event Grid, bare: keepalive", GRID, .lines = OUT "keepalive_interval 20m", .stuck = "refused",
      .mended = OUT "keepalive_interval 19m"},
     {"IoT Hub: too large", HUB, .example = "azure-iot-hub", .odd_size = 300000, .parked = "256000",
