@@ -7,6 +7,9 @@
 
 /* A refusal is enough to give the will up. A bare close may be chance, and has to happen twice. */
 #define WILL_STRIKES 2U
+/* Some servers turn MQTT 5 down by hanging up, as a bad link does too. So it takes this many turns
+ * in a row of a hang-up under 5 and a welcome under 3.1.1, from a server never heard to speak 5. */
+#define VERSION_PROOFS 4U
 
 void hf_mqtt_handshake_begin(struct hf_mqtt_session *session)
 {
@@ -20,6 +23,7 @@ void hf_mqtt_handshake_begin(struct hf_mqtt_session *session)
     if (session->long_keepalive_s != 0)
         offer->keepalive_s = session->long_keepalive_s;
     session->strikes_at_stake = 0;
+    session->version_on_trial = false;
 }
 
 static bool drop_bridge_flag(struct hf_mqtt_options *offer)
@@ -40,8 +44,32 @@ static bool drop_will(struct hf_mqtt_session *session, unsigned strikes)
     return true;
 }
 
-/* Only an explicit refusal lowers the version: a link that merely breaks must never talk us into a
- * protocol whose acknowledgements mean less. */
+/* A link that merely breaks must never talk us into a protocol whose acknowledgements mean less. */
+static bool try_older_version(struct hf_mqtt_session *session)
+{
+    if (session->options.protocol != HF_PROTOCOL_AUTO ||
+        session->offer.protocol != HF_PROTOCOL_V5 || (session->spoke_v5 && !session->moved))
+        return false;
+    if (session->moved && session->version_proofs >= VERSION_PROOFS)
+        session->version_proofs = 0;
+    if (session->version_proofs == 0)
+        hf_mqtt_handshake_begin(
+            session); /* What was dropped for MQTT 5 may not have been at fault. */
+    session->offer.protocol = HF_PROTOCOL_V311;
+    session->version_on_trial = true;
+    return true;
+}
+
+/* Whether a welcome under 3.1.1 is not enough yet, so that MQTT 5 is to be offered again. */
+static bool doubts_older_version(struct hf_mqtt_session *session)
+{
+    if (!session->version_on_trial || ++session->version_proofs >= VERSION_PROOFS)
+        return false;
+    session->offer.protocol = HF_PROTOCOL_V5;
+    session->version_on_trial = false;
+    return true;
+}
+
 static bool ask_for_less(struct hf_mqtt_session *session, uint8_t code)
 {
     struct hf_mqtt_options *offer = &session->offer;
@@ -64,13 +92,15 @@ static bool ask_for_less(struct hf_mqtt_session *session, uint8_t code)
 
 void hf_mqtt_handshake_dropped(struct hf_mqtt_session *session, const char *cause)
 {
-    hf_mqtt_fail(&session->link, HF_BLAME_NONE, "%s before answering; %s", cause,
-                 session->offer.protocol == HF_PROTOCOL_V5
-                     ? "if it wants TLS, set bridge_cafile, and if it lacks MQTT 5, set "
-                       "bridge_protocol_version mqttv311"
-                     : "check bridge_cafile and bridge_protocol_version");
-    if (drop_bridge_flag(&session->offer) || drop_will(session, 1))
+    hf_mqtt_fail(
+        &session->link, HF_BLAME_NONE, "%s before answering; if it wants TLS, set bridge_cafile%s",
+        cause,
+        session->options.protocol == HF_PROTOCOL_AUTO ? "" : ", and check bridge_protocol_version");
+    if ((session->version_proofs > 0 && try_older_version(session)) ||
+        drop_bridge_flag(&session->offer) || drop_will(session, 1) || try_older_version(session))
         session->link.state = HF_MQTT_REDIAL;
+    else
+        session->version_proofs = 0;
 }
 
 static void set_limits(struct hf_mqtt_session *session, const struct hf_mqtt_limits *announced)
@@ -109,6 +139,13 @@ void hf_mqtt_handshake_answered(struct hf_mqtt_session *session, const struct hf
         link->state = ask_for_less(session, reply->code) ? HF_MQTT_REDIAL : HF_MQTT_FAILED;
         return;
     }
+    if (doubts_older_version(session)) {
+        link->state = HF_MQTT_REDIAL;
+        return;
+    }
+    session->spoke_v5 =
+        session->offer.protocol == HF_PROTOCOL_V5 || (session->spoke_v5 && !session->moved);
+    session->version_proofs = session->version_on_trial ? VERSION_PROOFS : 0;
     set_limits(session, &reply->limits);
     if (reply->clientid.size > 0 && session->offer.clientid[0] == '\0') {
         free(session->assigned_clientid);

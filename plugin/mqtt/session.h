@@ -71,6 +71,9 @@ struct hf_mqtt_session {
     bool shuns_retain;
     bool shuns_qos2;
     bool shuns_aliases;
+    bool spoke_v5;             /* The server at the last link's address has. */
+    bool version_on_trial;     /* This attempt offers 3.1.1 only because 5 was hung up on. */
+    unsigned version_proofs;   /* Such attempts that were welcomed, in a row. */
     unsigned will_strikes;     /* Signs in a row that it lets no CONNECT with a will in. */
     unsigned strikes_at_stake; /* What it adds to those if this attempt, without one, succeeds. */
     unsigned bulky_doublings;  /* Of the wait for a PINGRESP behind a large publish. */

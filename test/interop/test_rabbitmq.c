@@ -136,7 +136,7 @@ START_TEST(every_message_arrives_while_nodes_stop_in_turn)
     gateway = hf_broker_new();
     hf_broker_holdfast(gateway,
                        "connection cloud\naddress 127.0.0.1:%u 127.0.0.1:%u 127.0.0.1:%u\n"
-                       "round_robin true\nbridge_protocol_version mqttv311\n"
+                       "round_robin true\n"
                        "topic sensor_data/# out 1\n",
                        nodes[0].port, nodes[1].port, nodes[2].port);
     hf_broker_start(gateway);

@@ -92,14 +92,46 @@ START_TEST(a_failed_attempt_names_its_cause)
 }
 END_TEST
 
-START_TEST(a_bare_close_never_lowers_the_version)
+static void hang_up_on(enum hf_protocol expected)
 {
-    begin(hf_dialogue_new((struct hf_mqtt_options){0}));
+    hf_mqtt_session_open(&dialogue->session, 0);
+    ck_assert_int_eq(dialogue->session.offer.protocol, expected);
     hf_mqtt_session_lost(&dialogue->session, true, "closed", 0);
     ck_assert_int_eq(link->blame, HF_BLAME_NONE);
-    hf_assert_mentions(link->cause.text, "bridge_protocol_version mqttv311");
+}
+
+static void welcome_the_older_version(void)
+{
+    hf_mqtt_session_open(&dialogue->session, 0);
+    ck_assert_int_eq(dialogue->session.offer.protocol, HF_PROTOCOL_V311);
+    hf_dialogue_say(dialogue, "20 02 00 00");
+}
+
+START_TEST(a_bare_close_never_lowers_the_version_of_a_server_that_has_it)
+{
+    begin(hf_dialogue_new((struct hf_mqtt_options){0}));
+    hang_up_on(HF_PROTOCOL_V5);
+    welcome_the_older_version();
+    ck_assert_int_eq(link->state, HF_MQTT_REDIAL);
     hf_dialogue_reconnect(dialogue, CONNACK);
     ck_assert_int_eq(link->limits.protocol, HF_PROTOCOL_V5);
+
+    for (int closes = 0; closes < 10; closes++) {
+        hang_up_on(HF_PROTOCOL_V5);
+        ck_assert_int_eq(link->state, HF_MQTT_FAILED);
+    }
+}
+END_TEST
+
+START_TEST(a_server_that_always_hangs_up_on_mqtt_5_gets_the_older_version)
+{
+    begin(hf_dialogue_new((struct hf_mqtt_options){0}));
+    for (int turn = 1; turn <= 5; turn++) {
+        hang_up_on(HF_PROTOCOL_V5);
+        welcome_the_older_version();
+        ck_assert_int_eq(link->state, turn < 4 ? HF_MQTT_REDIAL : HF_MQTT_UP);
+    }
+    ck_assert_int_eq(link->limits.protocol, HF_PROTOCOL_V311);
 }
 END_TEST
 
@@ -286,7 +318,8 @@ Suite *hf_test_suite(void)
     hf_add_table_test(tcase, a_refused_version_is_lowered_for_one_attempt, version_refusals);
     hf_add_table_test(tcase, a_failed_attempt_names_its_cause, failure_cases);
     hf_add_table_test(tcase, disconnect_codes_give_blame, disconnect_cases);
-    tcase_add_test(tcase, a_bare_close_never_lowers_the_version);
+    tcase_add_test(tcase, a_bare_close_never_lowers_the_version_of_a_server_that_has_it);
+    tcase_add_test(tcase, a_server_that_always_hangs_up_on_mqtt_5_gets_the_older_version);
     tcase_add_test(tcase, an_assigned_client_id_is_kept);
     tcase_add_test(tcase, birth_and_goodbye_get_no_verdict);
     tcase_add_test(tcase, what_the_server_hangs_up_over_is_not_used_again);
