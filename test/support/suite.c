@@ -1,6 +1,7 @@
 #include "support/suite.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 TCase *hf_test_case(Suite *suite, const char *name)
 {
@@ -9,6 +10,16 @@ TCase *hf_test_case(Suite *suite, const char *name)
     tcase_set_timeout(tcase, 240);
     suite_add_tcase(suite, tcase);
     return tcase;
+}
+
+void hf_assert_text(const char *file, int line, const char *got, bool equal, const char *other)
+{
+    if (got == NULL || other == NULL)
+        _ck_assert_failed(file, line, "a text is NULL", NULL);
+    if ((strcmp(got, other) == 0) != equal)
+        _ck_assert_failed(file, line, "", "got \"%s\", which is %s\"%s\"", got, equal ? "not " : "",
+                          other);
+    _mark_point(file, line);
 }
 
 int main(void)

@@ -4,6 +4,7 @@
 #define HOLDFAST_TEST_SUITE_H
 
 #include <check.h>
+#include <stdbool.h>
 
 #include "holdfast/error.h"
 
@@ -21,5 +22,12 @@ TCase *hf_test_case(Suite *suite, const char *name);
         if ((call) != HF_OK)                                   \
             ck_abort_msg("%s failed: %s", #call, (err)->text); \
     } while (0)
+
+/* Check's own keep the pointers past the expression, where `report().text` has ceased to exist. */
+void hf_assert_text(const char *file, int line, const char *got, bool equal, const char *other);
+#undef ck_assert_str_eq
+#undef ck_assert_str_ne
+#define ck_assert_str_eq(got, want) hf_assert_text(__FILE__, __LINE__, got, true, want)
+#define ck_assert_str_ne(got, other) hf_assert_text(__FILE__, __LINE__, got, false, other)
 
 #endif
