@@ -1,78 +1,122 @@
-/* What a long outage costs: memory, disk, and the time to start again. */
+/* What a long outage costs: memory, disk, the time to start again, and speed. */
 #include <signal.h>
 
 #include "bench/bench.h"
 #include "bench/load.h"
 #include "bench/rounds.h"
 #include "bench/sides.h"
+#include "bench/sink.h"
+#include "support/port.h"
 #include "support/scratch.h"
 
 #define BACKLOG UINT64_C(2000000)
+#define SLOWEST_PER_S 15000
+/* What counts as the same. */
+#define TOLERANCE 0.1
 
-struct cost {
-    struct hf_figure memory_mib;
-    struct hf_figure disk_bytes; /* A reading. */
-    struct hf_figure start_s;
+enum cost {
+    MEMORY_MIB,
+    DISK_BYTES, /* A reading. */
+    START_S,
+    INTAKE_PER_S,
+    REPLAY_PER_S,
+    COST_COUNT
 };
 
-static double peak_mib(const struct hf_broker *gateway)
+static void note_memory(const struct hf_broker *gateway, double *costs)
 {
-    return (double)hf_process_memory_kib(&gateway->process, "VmHWM") / 1024;
+    const double mib = (double)hf_process_memory_kib(&gateway->process, "VmHWM") / 1024;
+
+    costs[MEMORY_MIB] = HF_MAX(costs[MEMORY_MIB], mib);
 }
 
-static struct cost fill_and_restart(struct hf_broker *gateway, uint64_t count, int stop_signal)
+static void fill_and_restart(struct hf_broker *gateway, uint64_t count, int stop_signal,
+                             double *costs)
 {
-    struct cost cost = {0};
-
-    hf_load_fill(gateway->port, count);
-
-    const double filling_mib = peak_mib(gateway);
+    costs[INTAKE_PER_S] = hf_load_fill(gateway->port, count);
+    note_memory(gateway, costs);
     hf_process_end(&gateway->process, stop_signal);
-    cost.disk_bytes.value = (double)hf_dir_size(gateway->dir) / (double)count;
+    costs[DISK_BYTES] = (double)hf_dir_size(gateway->dir) / (double)count;
 
     const double began = hf_seconds();
     hf_broker_start(gateway);
-    cost.start_s.value = hf_seconds() - began;
-
-    const double starting_mib = peak_mib(gateway);
-    cost.memory_mib.value = HF_MAX(filling_mib, starting_mib);
-    return cost;
+    costs[START_S] = hf_seconds() - began;
+    note_memory(gateway, costs);
 }
 
-static struct cost holdfast_cost(uint64_t count)
+static void holdfast(const void *context, double *costs)
 {
-    struct hf_broker *gateway = hf_side_holdfast(HF_NO_UPSTREAM, "journal_sync 100ms", "");
-    const struct cost cost = fill_and_restart(gateway, count, SIGKILL);
+    const uint64_t count = *(const uint64_t *)context;
+    const uint16_t upstream = hf_port_reserve();
+    struct hf_broker *gateway =
+        hf_side_holdfast(upstream, "journal_sync 100ms", "replay_rate unlimited");
 
+    fill_and_restart(gateway, count, SIGKILL, costs);
     hf_side_expect_queued(gateway, count);
+    costs[REPLAY_PER_S] = hf_sink_drain(upstream, count);
+    note_memory(gateway, costs);
     hf_side_free(gateway);
-    return cost;
 }
 
-static void print(struct cost ours, const char *peer_name, struct cost peer)
+static void bridge(const void *context, double *costs)
 {
-    hf_table_row((struct hf_row){"Peak memory of the broker", "MiB", ours.memory_mib, peer_name,
-                                 peer.memory_mib, .most = 48});
-    hf_table_row((struct hf_row){"Disk a reading", "bytes", ours.disk_bytes, peer_name,
-                                 peer.disk_bytes, .most = 45});
-    hf_table_row((struct hf_row){"Start, until listening", "s", ours.start_s, peer_name,
-                                 peer.start_s, .most = 1});
+    struct hf_broker *gateway = hf_side_bridge(HF_NO_UPSTREAM, "");
+
+    /* Killed, it would come back with nothing. */
+    fill_and_restart(gateway, *(const uint64_t *)context, SIGTERM, costs);
+    hf_side_free(gateway);
+}
+
+static void measure(hf_survey *side, uint64_t count, struct hf_figure *costs)
+{
+    hf_survey_once(side, &count, (unsigned)(count / SLOWEST_PER_S) + 10, costs, COST_COUNT);
+}
+
+static void print_sizes(const struct hf_figure *ours, const char *name,
+                        const struct hf_figure *peer)
+{
+    hf_table_row((struct hf_row){"Peak memory of the broker", "MiB", ours[MEMORY_MIB], name,
+                                 peer[MEMORY_MIB], .most = 48});
+    hf_table_row((struct hf_row){"Disk a reading", "bytes", ours[DISK_BYTES], name,
+                                 peer[DISK_BYTES], .most = 45});
+    hf_table_row((struct hf_row){"Start, until listening", "s", ours[START_S], name, peer[START_S],
+                                 .most = 1});
+}
+
+static void print_growth(const struct hf_figure *ours, const struct hf_figure *tenth)
+{
+    static const char name[] = "with a tenth of the backlog";
+
+    hf_table_row((struct hf_row){"Memory does not grow", "MiB", ours[MEMORY_MIB], name,
+                                 tenth[MEMORY_MIB], .most_ratio = 1 + TOLERANCE});
+    hf_table_row((struct hf_row){"Intake does not slow, readings a second", NULL,
+                                 ours[INTAKE_PER_S], name, tenth[INTAKE_PER_S],
+                                 .least_ratio = 1 - TOLERANCE});
+    hf_table_row((struct hf_row){"Replay does not slow, readings a second", NULL,
+                                 ours[REPLAY_PER_S], name, tenth[REPLAY_PER_S],
+                                 .least_ratio = 1 - TOLERANCE});
 }
 
 void hf_bench_backlog(void)
 {
-    const struct cost ours = holdfast_cost(BACKLOG);
-    struct hf_broker *bridge = hf_side_bridge(HF_NO_UPSTREAM, "");
+    struct hf_figure ours[COST_COUNT];
+    struct hf_figure other[COST_COUNT];
 
-    /* Killed, the bridge would come back with nothing. */
-    print(ours, HF_BRIDGE_NAME, fill_and_restart(bridge, BACKLOG, SIGTERM));
-    hf_side_free(bridge);
+    measure(bridge, BACKLOG, other);
+    measure(holdfast, BACKLOG, ours);
+    print_sizes(ours, HF_BRIDGE_NAME, other);
+    measure(holdfast, BACKLOG / 10, other);
+    print_growth(ours, other);
 }
 
 /* The built-in bridge would need 12 GiB of memory. */
 void hf_bench_backlog_large(void)
 {
-    const struct cost small = holdfast_cost(BACKLOG);
+    struct hf_figure ours[COST_COUNT];
+    struct hf_figure tenth[COST_COUNT];
 
-    print(holdfast_cost(10 * BACKLOG), "Holdfast at 2 million", small);
+    measure(holdfast, BACKLOG, tenth);
+    measure(holdfast, 10 * BACKLOG, ours);
+    print_sizes(ours, "Holdfast at 2 million", tenth);
+    print_growth(ours, tenth);
 }

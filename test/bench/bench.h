@@ -4,6 +4,9 @@
 #define HOLDFAST_BENCH_H
 
 void hf_bench_intake(void);
+void hf_bench_loads(void);
+void hf_bench_loopback(void);
+void hf_bench_commands(void);
 void hf_bench_backlog(void);
 void hf_bench_backlog_large(void);
 void hf_bench_replay(void);

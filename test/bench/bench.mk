@@ -1,11 +1,12 @@
 # make bench [ONLY=name,name] [ROUNDS=3] [BENCH_DIR=/var/tmp]   see docs/performance.md
+# make bench-docs                                               the same, and writes that page
 # make bench-large                                              the same for the longest runs
 
 BENCH := $(BUILD)/test/bench/main
 BENCH_DIR ?= /var/tmp
 ROUNDS ?= 3
 
-.PHONY: bench bench-large
+.PHONY: bench bench-docs bench-large
 
 $(BENCH): $(call objects,$(wildcard test/bench/*.c)) $(SUPPORT) $(LIBRARY)
 	@mkdir -p $(@D)
@@ -14,6 +15,6 @@ $(BENCH): $(call objects,$(wildcard test/bench/*.c)) $(SUPPORT) $(LIBRARY)
 tests: $(BENCH)
 
 bench-large: ONLY = backlog-large
-bench bench-large: | $(AFTER_DEPS)
+bench bench-docs bench-large: | $(AFTER_DEPS)
 	@$(MAKE) --no-print-directory -s -j$(JOBS) all $(BENCH)
-	@TMPDIR='$(BENCH_DIR)' $(BENCH) '$(ROUNDS)' '$(ONLY)'
+	@TMPDIR='$(BENCH_DIR)' $(BENCH) '$(ROUNDS)' '$(ONLY)' $@

@@ -3,7 +3,6 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
-#include <time.h>
 
 #include "bench/bench.h"
 #include "bench/rounds.h"
@@ -63,16 +62,6 @@ static struct hf_web_reply count_rows(void *context, const struct hf_web_request
     return count->run->reply;
 }
 
-static double processor_seconds(pid_t pid)
-{
-    clockid_t clock;
-    struct timespec used;
-
-    if (clock_getcpuclockid(pid, &clock) != 0 || clock_gettime(clock, &used) != 0)
-        hf_die("cannot read the broker's processor time");
-    return (double)used.tv_sec + (double)used.tv_nsec / 1e9;
-}
-
 static double rows_per_s(const void *context)
 {
     const char *command = HF_COMMAND_PATH;
@@ -91,12 +80,13 @@ static double rows_per_s(const void *context)
     hf_side_expect_queued(gateway, ROWS);
 
     const double start = hf_seconds();
-    const double used = processor_seconds(gateway->process.pid);
+    const double used = hf_processor_seconds(gateway->process.pid);
     hf_web_start(web);
     while (count.rows < ROWS && hf_seconds() - start < HF_PATIENCE_MS / 1000.0)
         hf_sleep_ms(2);
-    const double seconds = count.run->by_processor ? processor_seconds(gateway->process.pid) - used
-                                                   : hf_seconds() - start;
+    const double seconds = count.run->by_processor
+                               ? hf_processor_seconds(gateway->process.pid) - used
+                               : hf_seconds() - start;
 
     if (count.rows != ROWS)
         hf_die("%u rows of %u arrived", count.rows, ROWS);

@@ -1,6 +1,9 @@
 #include "bench/load.h"
 
 #include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/epoll.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -40,14 +43,16 @@ static void send_all(int fd, struct hf_bytes bytes)
         hf_die("the broker hung up on the load");
 }
 
-static int join(uint16_t port)
+int hf_load_join(uint16_t port, unsigned number)
 {
     const int fd = hf_port_connect(port);
     struct hf_buffer out = {0};
     uint8_t answer[ANSWER_SIZE];
+    char clientid[24];
 
+    snprintf(clientid, sizeof clientid, "load-%u", number);
     hf_mqtt_put_connect(&out, &(struct hf_mqtt_options){.protocol = HF_PROTOCOL_V311,
-                                                        .clientid = "load",
+                                                        .clientid = clientid,
                                                         .clean_session = true});
     send_all(fd, hf_buffer_bytes(&out));
     if (recv(fd, answer, sizeof answer, MSG_WAITALL) != ANSWER_SIZE || answer[3] != 0)
@@ -67,55 +72,102 @@ static struct hf_bytes take_packets(struct hf_scanner *packets, uint64_t count)
     return hf_scan_bytes(packets, packets->rest.size - ahead.rest.size);
 }
 
-/* ready is NULL, or holds all the packets. Returns the seconds taken. */
-static double publish(uint16_t port, uint64_t count, struct hf_scanner *ready)
+struct publisher {
+    int fd;
+    uint64_t sent;
+    uint64_t answer_bytes;
+};
+
+struct load {
+    uint64_t count;
+    uint64_t window;          /* Of each publisher. */
+    struct hf_scanner *ready; /* NULL, or holds all the packets. */
+    struct hf_buffer fresh;
+    uint64_t sent;
+    uint64_t answer_bytes;
+};
+
+static void fill_window(struct load *load, struct publisher *publisher)
 {
-    const int fd = join(port);
-    const double began = hf_seconds();
-    struct hf_buffer fresh = {0};
+    const uint64_t room = HF_MIN(load->count - load->sent, publisher->answer_bytes / ANSWER_SIZE +
+                                                               load->window - publisher->sent);
+
+    hf_buffer_clear(&load->fresh);
+    for (uint64_t i = 0; load->ready == NULL && i < room; i++)
+        hf_load_packet(&load->fresh, load->sent + i);
+    send_all(publisher->fd,
+             load->ready != NULL ? take_packets(load->ready, room) : hf_buffer_bytes(&load->fresh));
+    publisher->sent += room;
+    load->sent += room;
+}
+
+static void take_answers(struct load *load, struct publisher *publisher)
+{
     uint8_t answers[WINDOW * ANSWER_SIZE];
+    const ssize_t got = recv(publisher->fd, answers, sizeof answers, 0);
 
-    for (uint64_t sent = 0, received = 0; received < count * ANSWER_SIZE;) {
-        const uint64_t room = HF_MIN(count, received / ANSWER_SIZE + WINDOW) - sent;
+    if (got <= 0)
+        hf_die("the broker hung up after %" PRIu64 " readings", load->answer_bytes / ANSWER_SIZE);
+    publisher->answer_bytes += (uint64_t)got;
+    load->answer_bytes += (uint64_t)got;
+    fill_window(load, publisher);
+}
 
-        hf_buffer_clear(&fresh);
-        for (uint64_t i = 0; ready == NULL && i < room; i++)
-            hf_load_packet(&fresh, sent + i);
-        send_all(fd, ready != NULL ? take_packets(ready, room) : hf_buffer_bytes(&fresh));
-        sent += room;
+static double publish(uint16_t port, uint64_t count, unsigned publishers, struct hf_scanner *ready)
+{
+    struct load load = {count, HF_MAX(WINDOW / publishers, 1), .ready = ready};
+    struct publisher *all = hf_must_alloc(publishers * sizeof *all);
+    const int poller = epoll_create1(EPOLL_CLOEXEC);
+    struct epoll_event events[WINDOW];
 
-        const ssize_t got = recv(fd, answers, sizeof answers, 0);
-        if (got <= 0)
-            hf_die("the broker hung up after %" PRIu64 " readings", received / ANSWER_SIZE);
-        received += (uint64_t)got;
+    for (unsigned i = 0; i < publishers; i++) {
+        all[i].fd = hf_load_join(port, i);
+        if (publishers > 1)
+            epoll_ctl(poller, EPOLL_CTL_ADD, all[i].fd, &(struct epoll_event){EPOLLIN, {&all[i]}});
+    }
+
+    const double began = hf_seconds();
+    for (unsigned i = 0; i < publishers; i++)
+        fill_window(&load, &all[i]);
+    while (load.answer_bytes < count * ANSWER_SIZE) {
+        if (publishers == 1) {
+            take_answers(&load, all);
+            continue;
+        }
+        for (int i = epoll_wait(poller, events, WINDOW, -1); i > 0; i--)
+            take_answers(&load, events[i - 1].data.ptr);
     }
 
     const double taken = hf_seconds() - began;
-    hf_buffer_free(&fresh);
-    close(fd);
-    return taken;
+    for (unsigned i = 0; i < publishers; i++)
+        close(all[i].fd);
+    close(poller);
+    free(all);
+    hf_buffer_free(&load.fresh);
+    return (double)count / taken;
 }
 
-double hf_load_rate(uint16_t port, uint64_t count)
-{
-    return hf_load_rate_of(port, count, hf_load_packet);
-}
-
-double hf_load_rate_of(uint16_t port, uint64_t count,
-                       void (*put)(struct hf_buffer *out, uint64_t number))
+double hf_load_rate(uint16_t port, uint64_t count, unsigned publishers,
+                    void (*put)(struct hf_buffer *out, uint64_t number))
 {
     struct hf_buffer packets = {0};
 
     for (uint64_t number = 0; number < count; number++)
         put(&packets, number);
 
-    const double taken =
-        publish(port, count, &(struct hf_scanner){.rest = hf_buffer_bytes(&packets)});
+    const double rate =
+        publish(port, count, publishers, &(struct hf_scanner){.rest = hf_buffer_bytes(&packets)});
     hf_buffer_free(&packets);
-    return (double)count / taken;
+    return rate;
 }
 
-void hf_load_fill(uint16_t port, uint64_t count)
+double hf_load_rate_of(uint16_t port, uint64_t count,
+                       void (*put)(struct hf_buffer *out, uint64_t number))
 {
-    publish(port, count, NULL);
+    return hf_load_rate(port, count, 1, put);
+}
+
+double hf_load_fill(uint16_t port, uint64_t count)
+{
+    return publish(port, count, 1, NULL);
 }

@@ -1,4 +1,5 @@
-/* The load: readings at QoS 1 over MQTT 3.1.1, 20 unanswered at a time. It writes to a bare socket,
+/* The load: readings at QoS 1 over MQTT 3.1.1, 20 unanswered at a time, or one for each of many
+ * publishers. It writes to a bare socket,
  * since a client library costs about as much a message as the broker does. */
 #ifndef HOLDFAST_BENCH_LOAD_H
 #define HOLDFAST_BENCH_LOAD_H
@@ -11,14 +12,18 @@ void hf_load_packet(struct hf_buffer *out, uint64_t number);
 void hf_load_message(struct hf_buffer *out, uint64_t number, const char *topic,
                      const char *payload);
 
-/* These return when all are acknowledged, and exit if the broker hangs up. */
+/* A socket that is logged in as the publisher with this number. */
+int hf_load_join(uint16_t port, unsigned number);
 
-/* Encodes all beforehand, and returns readings a second. */
-double hf_load_rate(uint16_t port, uint64_t count);
-/* The same, with put in the place of hf_load_packet(). */
+/* These return readings a second when all are acknowledged, and exit if the broker hangs up. */
+
+/* Encodes all beforehand, and shares them out among the publishers as they are answered. */
+double hf_load_rate(uint16_t port, uint64_t count, unsigned publishers,
+                    void (*put)(struct hf_buffer *out, uint64_t number));
+/* The same with one publisher. */
 double hf_load_rate_of(uint16_t port, uint64_t count,
                        void (*put)(struct hf_buffer *out, uint64_t number));
 /* Encodes as it goes, for counts that would not fit in memory. */
-void hf_load_fill(uint16_t port, uint64_t count);
+double hf_load_fill(uint16_t port, uint64_t count);
 
 #endif

@@ -1,6 +1,5 @@
 #include "bench/machine.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/sysinfo.h>
@@ -24,7 +23,7 @@ static char *ask(const char *const *argv, const char *label)
     return answer;
 }
 
-void hf_machine_describe(void)
+char *hf_machine_describe(void)
 {
     setenv("LC_ALL", "C", 1);
 
@@ -39,13 +38,13 @@ void hf_machine_describe(void)
         hf_die("a sync costs nothing on %s: set BENCH_DIR to a folder on a disk", disk);
     uname(&system);
     sysinfo(&info);
-    printf("%s, %ld cores, %.0f GiB, %s; Linux %s on %s, Mosquitto %s, RocksDB %s.\n"
-           "Load average at the start: %.1f.\n",
-           processor, sysconf(_SC_NPROCESSORS_ONLN),
-           (double)info.totalram * info.mem_unit / (1 << 30), disk, system.release, system.machine,
-           mosquitto, rocksdb, (double)info.loads[0] / (1 << SI_LOAD_SHIFT));
+    char *line = hf_format(
+        "%s, %ld cores, %.0f GiB, %s; Linux %s on %s, Mosquitto %s, RocksDB %s.\n", processor,
+        sysconf(_SC_NPROCESSORS_ONLN), (double)info.totalram * info.mem_unit / (1 << 30), disk,
+        system.release, system.machine, mosquitto, rocksdb);
     free(rocksdb);
     free(mosquitto);
     free(processor);
     free(disk);
+    return line;
 }

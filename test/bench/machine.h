@@ -1,7 +1,7 @@
 #ifndef HOLDFAST_BENCH_MACHINE_H
 #define HOLDFAST_BENCH_MACHINE_H
 
-/* Prints the hardware and the versions. Exits if scratch folders are not on a disk. */
-void hf_machine_describe(void);
+/* A line of text, for the caller to free. Exits if the scratch folder is not on a disk. */
+char *hf_machine_describe(void);
 
 #endif

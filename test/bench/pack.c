@@ -19,18 +19,13 @@ static struct hf_broker *holdfast(uint16_t upstream)
     return hf_side_holdfast(upstream, "journal_sync 1s", "pack true\nreplay_rate unlimited");
 }
 
-static struct hf_broker *tuned_bridge(uint16_t upstream)
-{
-    return hf_side_bridge(upstream, "max_inflight_messages 1000");
-}
-
 /* Each backlog is ten to thirty seconds' worth. */
 static struct hf_figure replay(const char *measure, struct hf_relay_shape link, uint64_t packed,
                                uint64_t plain)
 {
     struct hf_drain drains[] = {
         {holdfast, "", link, .backlog = packed, .upstream_holdfast = RECEIVER},
-        {tuned_bridge, "", link, .backlog = plain},
+        {hf_side_tuned_bridge, "", link, .backlog = plain},
     };
 
     hf_drain_run(drains, HF_COUNT(drains));
@@ -91,7 +86,7 @@ static void other_shapes(void)
         struct hf_drain drains[] = {
             {holdfast, "", .backlog = OTHER_BACKLOG, .upstream_holdfast = RECEIVER,
              .put = put_shape},
-            {tuned_bridge, "", .backlog = OTHER_BACKLOG, .put = put_shape},
+            {hf_side_tuned_bridge, "", .backlog = OTHER_BACKLOG, .put = put_shape},
         };
 
         hf_drain_run(drains, HF_COUNT(drains));

@@ -14,11 +14,6 @@ static struct hf_broker *holdfast(uint16_t upstream)
     return hf_side_holdfast(upstream, "", "");
 }
 
-static struct hf_broker *tuned_bridge(uint16_t upstream)
-{
-    return hf_side_bridge(upstream, "max_inflight_messages 1000");
-}
-
 /* Readings a second, were the link to carry nothing but their PUBLISH packets. */
 static struct hf_figure link_limit(void)
 {
@@ -38,7 +33,7 @@ void hf_bench_replay(void)
     struct hf_drain drains[] = {
         {holdfast, "max_inflight_messages 1000", link, .backlog = BACKLOG},
         {holdfast, "", link, .backlog = NARROW_BACKLOG},
-        {tuned_bridge, "", link, .backlog = BACKLOG},
+        {hf_side_tuned_bridge, "", link, .backlog = BACKLOG},
     };
     const struct hf_drain *wide = &drains[0];
     const struct hf_drain *narrow = &drains[1];

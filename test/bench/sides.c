@@ -35,6 +35,11 @@ struct hf_broker *hf_side_bridge(uint16_t upstream, const char *general)
     return gateway;
 }
 
+struct hf_broker *hf_side_tuned_bridge(uint16_t upstream)
+{
+    return hf_side_bridge(upstream, "max_inflight_messages 1000");
+}
+
 void hf_side_expect_queued(const struct hf_broker *holdfast, uint64_t count)
 {
     const uint64_t queued = hf_report(holdfast, "up").queued;

@@ -12,6 +12,8 @@
 struct hf_broker *hf_side_holdfast(uint16_t upstream, const char *general, const char *connection);
 /* Mosquitto's own bridge, with persistence on and no queue limit. general is for mosquitto.conf. */
 struct hf_broker *hf_side_bridge(uint16_t upstream, const char *general);
+/* The same with max_inflight_messages 1000. */
+struct hf_broker *hf_side_tuned_bridge(uint16_t upstream);
 
 /* Exits unless Holdfast has this many queued: a figure for work that was not done is no figure. */
 void hf_side_expect_queued(const struct hf_broker *holdfast, uint64_t count);
