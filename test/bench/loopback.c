@@ -9,12 +9,13 @@
 #include "bench/sink.h"
 #include "support/port.h"
 #include "support/setup.h"
+#include "support/status.h"
 #include "support/wait.h"
 
 #define BACKLOG 100000
 #define WARM_UP 50
 #define SAMPLES 1000
-#define SETTLE_MS 1500
+#define SETTLE_MS 1000
 #define IDLE_MS 4000
 
 static double replay(struct hf_broker *gateway, uint16_t upstream)
@@ -93,11 +94,12 @@ static void idle(const void *context, double *values)
 
     struct hf_broker *sides[] = {hf_side_holdfast(upstream->port, "", ""),
                                  hf_side_tuned_bridge(upstream->port)};
-    hf_sleep_ms(SETTLE_MS);
-    if (hf_broker_logged(upstream, "New client connected") +
-            hf_broker_logged(upstream, "New bridge connected") !=
-        HF_COUNT(sides))
+    HF_WAIT_UNTIL(connected, HF_PATIENCE_MS,
+                  hf_state_is(sides[0], "up", "up") &&
+                      hf_broker_logged(upstream, "New bridge connected") > 0);
+    if (!connected)
         hf_die("the idle gateways are not connected");
+    hf_sleep_ms(SETTLE_MS);
     for (size_t i = 0; i < HF_COUNT(sides); i++)
         values[i] = hf_processor_seconds(sides[i]->process.pid);
     hf_sleep_ms(IDLE_MS);

@@ -29,7 +29,9 @@ struct hf_broker *hf_side_bridge(uint16_t upstream, const char *general)
 {
     struct hf_broker *gateway = hf_broker_new();
 
-    hf_broker_mosquitto(gateway, "persistence true\npersistence_location %s/\n%s\n" CONNECTION,
+    hf_broker_mosquitto(gateway,
+                        "persistence true\npersistence_location %s/\n%s\n" CONNECTION
+                        "remote_clientid bridge\n",
                         gateway->dir, general, port_of(upstream));
     hf_broker_start(gateway);
     return gateway;
