@@ -115,7 +115,7 @@ static void pass(struct hf_forward *forward, struct hf_flight *flight)
     judge->clean_passes++;
     if (forward->hold.on && forward->hold.scouting) {
         mark_passed_over(forward);
-        memcpy(judge->overtaken, forward->hold.far, sizeof judge->overtaken);
+        memcpy(judge->overtaken, forward->hold.cursors[HF_SCOUT_KIND], sizeof judge->overtaken);
     } else if (forward->hold.on && flight->alone) {
         /* The head passed, so the fault was everyone's, and says nothing of those behind it. */
         clear_waiting_strikes(forward, false);

@@ -126,18 +126,23 @@ struct hf_judge {
     uint8_t faults[UINT16_MAX + 1];
 };
 
+enum hf_scouting {
+    HF_SCOUT_NEXT, /* The next in line. */
+    HF_SCOUT_KIND, /* The first of a kind not yet refused. */
+    HF_SCOUT_LEAP, /* One ever further down the line. */
+    HF_SCOUT_WAYS
+};
+
 struct hf_hold {
     bool on;
     uint64_t serial; /* A send later than this one ends the hold by passing. */
     unsigned rounds;
     int64_t round_ms; /* When the last round's head was refused. */
     int64_t wait_ms;
-    unsigned scouts; /* Left in this round. */
-    bool near_turn;  /* The round's first scout is yet to go. */
+    unsigned scouts[HF_SCOUT_WAYS]; /* Left in this round. */
     bool may_jump;
     bool scouting; /* What is in flight is a scout. */
-    uint64_t near[HF_SENT_LANES];
-    uint64_t far[HF_SENT_LANES];
+    uint64_t cursors[HF_SCOUT_WAYS][HF_SENT_LANES];
     uint8_t refused_kinds[(UINT16_MAX + 1) / 8];
 };
 

@@ -91,6 +91,26 @@ START_TEST(scattered_culprits_are_parked_and_the_rest_go_through)
 }
 END_TEST
 
+static const struct {
+    uint32_t bad;
+    int64_t most_ms;
+    bool in_order;
+} runs[] = {{2, 5 * HF_SECOND, true}, {20, 20 * HF_SECOND, true}, {1000, 10 * HF_MINUTE, false}};
+
+START_TEST(a_run_of_culprits_of_one_kind_is_soon_passed)
+{
+    sim->config.max_inflight = sim->link.group_size; /* One request at a time, as over HTTP. */
+    hf_sim_publish(sim, runs[_i].bad, poison);
+    hf_sim_publish(sim, 1000, reading);
+    hf_sim_drain(sim, runs[_i].most_ms);
+    ck_assert_uint_eq(sim->journal.parked, runs[_i].bad);
+    ck_assert_uint_eq(sim->server.distinct, 1000);
+    for (uint32_t i = runs[_i].bad + 1; runs[_i].in_order && i < sim->journal.accepted; i++)
+        ck_assert_int_le(hf_sim_message(sim, i - 1)->arrived_ms,
+                         hf_sim_message(sim, i)->arrived_ms);
+}
+END_TEST
+
 START_TEST(a_fault_that_hits_every_record_holds_the_queue)
 {
     sim->server.to_everything = HF_SIM_SUSPECT;
@@ -159,6 +179,7 @@ Suite *hf_test_suite(void)
     tcase_add_test(tcase, only_high_priority_cuts_the_wait_for_company_short);
     hf_add_table_test(tcase, one_culprit_in_a_thousand_is_found_by_halving, places);
     hf_add_table_test(tcase, scattered_culprits_are_parked_and_the_rest_go_through, poisons);
+    hf_add_table_test(tcase, a_run_of_culprits_of_one_kind_is_soon_passed, runs);
     tcase_add_test(tcase, a_fault_that_hits_every_record_holds_the_queue);
     hf_add_table_test(tcase, retry_after_is_obeyed, waits);
     hf_add_table_test(tcase, an_uplink_chooses_its_answer_timeout, timeouts);
