@@ -20,6 +20,7 @@ struct hf_view {
 
 /* What one run has used. */
 struct hf_budget {
+    bool curbed;
     int64_t began_ms;
     int64_t began_cpu_ms; /* Negative until the run has lasted long enough to be worth asking. */
     int64_t began_memory;
@@ -38,6 +39,7 @@ struct hf_query {
     const struct hf_rule_config *rule;
     sqlite3_stmt *statement;
     bool reads_latest;
+    int64_t repaid_ms;     /* When the time that its failures have wasted will be made up for. */
     struct hf_buffer keys; /* For each column a byte for hf_is_arrow_column(), a varint length, and
                               its key in JSON. */
 };
@@ -52,7 +54,9 @@ int hf_sql_add_guards(sqlite3 *db, sqlite3 *plain);
 /* Leaves the database able only to read its tables, within the engine's budget. */
 int hf_sql_confine(sqlite3 *db, struct hf_sql *sql);
 
-void hf_budget_start(struct hf_budget *budget);
+/* A query that keeps wasting time on runs that fail gets far less for a while. */
+void hf_budget_start(struct hf_query *query);
+void hf_budget_note_failure(struct hf_query *query);
 
 /* Whether the statement gives this name, with AS, only to results of ->. */
 bool hf_is_arrow_column(const char *sql, const char *name);

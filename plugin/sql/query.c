@@ -31,7 +31,7 @@ static enum hf_status prepare(struct hf_query *query, sqlite3 *db, struct hf_err
     sqlite3_stmt *second = NULL;
 
     query->sql->view.latest_planned = false;
-    hf_budget_start(&query->sql->budget);
+    hf_budget_start(query);
     if (sqlite3_prepare_v3(db, query->rule->sql, -1, SQLITE_PREPARE_PERSISTENT, &query->statement,
                            &rest) != SQLITE_OK)
         return explain_refusal(db, query->rule, err);
@@ -108,11 +108,11 @@ bool hf_query_reads_latest(const struct hf_query *query)
 static enum hf_status visit_rows(struct hf_query *query, hf_row_visitor *visit, void *context,
                                  struct hf_error *err)
 {
-    struct hf_budget *budget = &query->sql->budget;
+    const struct hf_budget *budget = &query->sql->budget;
     enum hf_status status = HF_OK;
     int code = SQLITE_DONE;
 
-    hf_budget_start(budget);
+    hf_budget_start(query);
     while (status == HF_OK && (code = sqlite3_step(query->statement)) == SQLITE_ROW)
         status = visit(context, err);
     if (status == HF_OK && code == SQLITE_NOMEM)
@@ -123,6 +123,8 @@ static enum hf_status visit_rows(struct hf_query *query, hf_row_visitor *visit, 
                     budget->overrun != NULL ? budget->overrun
                                             : sqlite3_errmsg(sqlite3_db_handle(query->statement)));
     sqlite3_reset(query->statement);
+    if (status != HF_OK)
+        hf_budget_note_failure(query);
     return status;
 }
 

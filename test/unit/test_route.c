@@ -270,6 +270,24 @@ static void collect_id(void *context, const struct hf_record *record)
     hf_buffer_put(context, &record->id, sizeof record->id);
 }
 
+START_TEST(a_rule_that_keeps_running_too_long_is_cut_short)
+{
+    hf_routing_start(&routing, conf(LINK "rule r\non n\nto up\nsql WITH RECURSIVE c(x) AS "
+                                         "(SELECT value FROM message UNION ALL "
+                                         "SELECT x - 1 FROM c WHERE x != 1) "
+                                         "SELECT count(*) AS n FROM c"));
+    say("n", "0");
+    ck_assert_str_eq(figures(0).last_error.text, "the statement runs for more than 250 ms");
+    while (strstr(figures(0).last_error.text, "cut short") == NULL) {
+        ck_assert_uint_le(figures(0).failed, 5);
+        say("n", "0");
+    }
+    say("n", "3");
+    assert_sent("{\"n\":3}");
+    ck_assert_uint_eq(tally("up").parked, figures(0).failed);
+}
+END_TEST
+
 START_TEST(each_row_has_an_id_of_its_own)
 {
     struct hf_buffer ids = {0};
@@ -345,6 +363,7 @@ Suite *hf_test_suite(void)
     tcase_add_test(tcase, an_unchanged_rule_keeps_its_memory_across_a_reload);
     tcase_add_test(tcase, latest_is_found_by_topic_and_has_no_unreadable_message);
     tcase_add_test(tcase, latest_forgets_the_topics_silent_for_longest);
+    tcase_add_test(tcase, a_rule_that_keeps_running_too_long_is_cut_short);
     tcase_add_test(tcase, each_row_has_an_id_of_its_own);
     tcase_add_test(tcase, a_refused_message_leaves_no_trace);
     tcase_add_test(tcase, held_messages_make_room_in_a_full_journal);
