@@ -16,7 +16,7 @@ INSTALLED = $(call into,755,$(BINDIR),$(BUILD)/holdfast $(BUILD)/holdfast-ncd) \
     $(call into,644,$(PLUGINDIR),$(BUILD)/holdfast.so) \
     $(call into,644,$(DOCDIR),README.md CHANGELOG.md) \
     $(call into,644,$(DOCDIR)/docs,$(wildcard docs/*)) \
-    $(call into,text,$(DOCDIR)/examples,$(wildcard conf/*.conf conf/*.yml conf/examples/*)) \
+    $(call into,text,$(DOCDIR)/examples,$(wildcard conf/*.conf conf/*.yml conf/examples/*) conf/apparmor-rules) \
     $(call into,text,$(UNITDIR),$(wildcard conf/*.service)) \
     $(call into,text,$(DATADIR)/man/man1,$(wildcard conf/man/*.1)) \
     $(call into,text,$(DATADIR)/man/man5,$(wildcard conf/man/*.5)) \
