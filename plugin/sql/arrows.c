@@ -6,7 +6,7 @@
 
 #include "engine.h"
 
-static bool is_word_part(char letter)
+bool hf_is_word_part(char letter)
 {
     return isalnum((unsigned char)letter) || letter == '_' || (letter & 0x80) != 0;
 }
@@ -41,8 +41,8 @@ bool hf_is_arrow_column(const char *sql, const char *name)
     for (const char *as = sql; (as = strcasestr(as, "as")) != NULL; as += strlen("as")) {
         const char *alias = as + strlen("as") + strspn(as + strlen("as"), " \t\"`['");
 
-        if (as == sql || is_word_part(as[-1]) || alias == as + strlen("as") ||
-            strncasecmp(alias, name, length) != 0 || is_word_part(alias[length]))
+        if (as == sql || hf_is_word_part(as[-1]) || alias == as + strlen("as") ||
+            strncasecmp(alias, name, length) != 0 || hf_is_word_part(alias[length]))
             continue;
         if (!ends_in_arrow(sql, as))
             return false;

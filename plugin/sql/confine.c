@@ -109,6 +109,8 @@ int hf_sql_confine(sqlite3 *db, struct hf_sql *sql)
                             NULL, NULL, NULL);
     if (code == SQLITE_OK)
         code = hf_sql_add_guards(db, sql->plain);
+    if (code == SQLITE_OK)
+        code = hf_sql_add_numbers(db);
     for (size_t i = 0; i < HF_COUNT(limits); i++) {
         sqlite3_limit(db, limits[i][0], limits[i][1]);
         sqlite3_limit(sql->plain, limits[i][0], limits[i][1]);

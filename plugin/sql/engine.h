@@ -38,6 +38,7 @@ struct hf_query {
     struct hf_sql *sql;
     const struct hf_rule_config *rule;
     sqlite3_stmt *statement;
+    sqlite3_stmt *written; /* The statement as the rule has it, which names the columns. */
     bool reads_latest;
     int64_t repaid_ms;     /* When the time that its failures have wasted will be made up for. */
     struct hf_buffer keys; /* For each column a byte for hf_is_arrow_column(), a varint length, and
@@ -51,6 +52,7 @@ enum hf_status hf_sql_database(struct hf_sql *sql, const struct hf_rule_config *
 /* These return SQLite's codes. */
 int hf_sql_add_tables(sqlite3 *db, struct hf_view *view, const struct hf_rule_config *rule);
 int hf_sql_add_guards(sqlite3 *db, sqlite3 *plain);
+int hf_sql_add_numbers(sqlite3 *db);
 /* Leaves the database able only to read its tables, within the engine's budget. */
 int hf_sql_confine(sqlite3 *db, struct hf_sql *sql);
 
@@ -58,6 +60,11 @@ int hf_sql_confine(sqlite3 *db, struct hf_sql *sql);
 void hf_budget_start(struct hf_query *query);
 void hf_budget_note_failure(struct hf_query *query);
 
+/* The rule's statement, which is valid, with text in `records` made NULL where it is taken for a
+ * number. */
+void hf_sql_put_with_numbers(struct hf_buffer *out, const struct hf_rule_config *rule);
+
+bool hf_is_word_part(char letter);
 /* Whether the statement gives this name, with AS, only to results of ->. */
 bool hf_is_arrow_column(const char *sql, const char *name);
 

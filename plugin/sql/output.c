@@ -62,7 +62,7 @@ static enum hf_status blame_column(const struct hf_query *query, int column, con
                                    struct hf_error *err)
 {
     return hf_fail(err, HF_EFORMAT, "the column %.100s %s",
-                   sqlite3_column_name(query->statement, column), fault);
+                   sqlite3_column_name(query->written, column), fault);
 }
 
 enum hf_status hf_query_put_row(const struct hf_query *query, struct hf_buffer *out,
@@ -106,7 +106,7 @@ static bool take_name(const char **rest, struct hf_buffer *out, struct hf_bytes 
 static int find_column(const struct hf_query *query, struct hf_bytes name)
 {
     for (int i = 0; i < sqlite3_column_count(query->statement); i++) {
-        if (hf_bytes_equal(name, hf_bytes_of(sqlite3_column_name(query->statement, i))))
+        if (hf_bytes_equal(name, hf_bytes_of(sqlite3_column_name(query->written, i))))
             return i;
     }
     return -1;
@@ -149,7 +149,7 @@ enum hf_status hf_query_vet_output(const struct hf_query *query, const char *top
     struct hf_buffer sample = {0};
 
     for (int i = 0; i < sqlite3_column_count(query->statement); i++) {
-        const char *name = sqlite3_column_name(query->statement, i);
+        const char *name = sqlite3_column_name(query->written, i);
         if (find_column(query, hf_bytes_of(name)) != i)
             return hf_fail(err, HF_EINVAL, "the SELECT has two columns %.100s; rename one with AS",
                            name);

@@ -47,13 +47,29 @@ static enum hf_status prepare(struct hf_query *query, sqlite3 *db, struct hf_err
     return HF_OK;
 }
 
+static enum hf_status prepare_with_numbers(struct hf_query *query, sqlite3 *db,
+                                           struct hf_error *err)
+{
+    struct hf_buffer sql = {0};
+    enum hf_status status = HF_OK;
+
+    hf_sql_put_with_numbers(&sql, query->rule);
+    if (sql.failed)
+        status = hf_fail_memory(err);
+    else if (sqlite3_prepare_v3(db, (const char *)sql.data, -1, SQLITE_PREPARE_PERSISTENT,
+                                &query->statement, NULL) != SQLITE_OK)
+        status = explain_refusal(db, query->rule, err);
+    hf_buffer_free(&sql);
+    return status;
+}
+
 static enum hf_status make_keys(struct hf_query *query, struct hf_error *err)
 {
     struct hf_buffer key = {0};
     bool made = true;
 
     for (int i = 0; made && i < sqlite3_column_count(query->statement); i++) {
-        const char *name = sqlite3_column_name(query->statement, i);
+        const char *name = sqlite3_column_name(query->written, i);
 
         hf_buffer_clear(&key);
         hf_buffer_put(&key, i == 0 ? "{" : ",", 1);
@@ -82,6 +98,9 @@ enum hf_status hf_query_new(struct hf_sql *sql, const struct hf_rule_config *rul
     enum hf_status status = hf_sql_database(sql, rule, &db, err);
     if (status == HF_OK)
         status = prepare(query, db, err);
+    query->written = query->statement;
+    if (status == HF_OK && rule->column_count > 0)
+        status = prepare_with_numbers(query, db, err);
     if (status == HF_OK)
         status = make_keys(query, err);
     if (status == HF_OK)
@@ -95,7 +114,9 @@ void hf_query_free(struct hf_query *query)
 {
     if (query == NULL)
         return;
-    sqlite3_finalize(query->statement);
+    if (query->statement != query->written)
+        sqlite3_finalize(query->statement);
+    sqlite3_finalize(query->written);
     hf_buffer_free(&query->keys);
     free(query);
 }

@@ -149,6 +149,8 @@ static const struct {
     {"platform-tags.conf", "other", "", 0, "no rule's on line matches other\n"},
     {"platform-csv.conf", "batches/core", "pump/status,1,0,Good\npipe/pressure,1,1000,Good\n", 0,
      requested},
+    {"platform-csv.conf", "batches/core", "pump/status,1,0,Good\npipe/pressure,1,n/a,Good\n", 0,
+     "rule pump_off_under_pressure: 0 rows\n"},
     {"platform-csv.conf", "batches/core", "pump/status,1,0\n", 1,
      "rule pump_off_under_pressure: fails: CSV record 1 has 3 fields, not 4\n  park in $rules\n"},
 };

@@ -101,6 +101,16 @@ static const struct example examples[] = {
         "o {\"uri\":\"3\\\" pipe\",\"time\":\"12345678901234567890\",\"value\":\"n/a\"}\n"),
     ROW(CSV " WHERE value > 500", "a,1,0400\nb,2,60\nc,3,1000",
         "o {\"uri\":\"c\",\"time\":3,\"value\":1000}\n"),
+    ROW(CSV " WHERE value > 500 OR 500 <= records.\"VALUE\" OR value NOT BETWEEN -1 AND .5 \\\n"
+            "OR value*2 < 1 OR abs(value) < 1 OR value /* ' */ >= -1",
+        "a,1,n/a\nb,2,\"1,234.5\"", ""),
+    ROW(CSV " WHERE value > 500 OR uri || value = 'mode value > 5'", "mode,1,\" value > 5\"",
+        "o {\"uri\":\"mode\",\"time\":1,\"value\":\" value > 5\"}\n"),
+    ROW("records csv end value\nsql SELECT avg(value), max(end), max(value) > 5 AS high, \\\n"
+        "CASE WHEN 1 THEN 2 END + 1 AS n FROM records",
+        "a,n/a\nb,3\n", "o {\"avg(value)\":3.0,\"max(end)\":\"b\",\"high\":0,\"n\":3}\n"),
+    ROW("sql SELECT as_number(payload->>0) AS a, as_number(payload->>1) AS b FROM message",
+        "[\"n/a\",\"12\"]", "o {\"a\":null,\"b\":12}\n"),
     ROW(CSV, "uri,time,value\n", ""),
     ROW(CSV, "", ""),
     ROW(CSV, "a,1,2\nb,2,0,5\n", FAILS "CSV record 2 has 4 fields, not 3"),
