@@ -4,6 +4,7 @@
 #include "support/command.h"
 #include "support/scratch.h"
 #include "support/setup.h"
+#include "support/watching.h"
 
 #define DOOR(key)                                                     \
     "rule door\non door/+\nto cloud rows/${id}\npublish door/again\n" \
@@ -94,6 +95,22 @@ START_TEST(rules_see_what_comes_down_and_share_latest_with_local_messages)
 }
 END_TEST
 
+START_TEST(a_rule_sees_a_will_once_on_a_topic_that_no_line_forwards)
+{
+    hf_site_start((struct hf_site_plan){
+        .journal = "rule state\non state/+\nsql SELECT payload FROM message\nto cloud"});
+    struct hf_subscriber *upstream = hf_site_subscribe(site.upstream, "state/#");
+
+    hf_await_watch("up");
+    const int fd =
+        hf_device_connect(site.gateway->port, (struct hf_device){.will_topic = "state/7"});
+    hf_device_say(fd, "state/7", "online", true);
+    hf_device_die(fd);
+    hf_await(hf_subscriber_sees(upstream, "state/7", "{\"payload\":\"offline\"}"));
+    hf_assert_accepted(2);
+}
+END_TEST
+
 START_TEST(a_gate_releases_in_order_under_load_and_stays_open_across_a_kill)
 {
     hf_site_start((struct hf_site_plan){
@@ -181,6 +198,7 @@ Suite *hf_test_suite(void)
     tcase_add_test(tcase, rows_outlive_a_kill_and_a_local_publish_does_not_loop);
     tcase_add_test(tcase, a_parked_message_leaves_only_through_its_rule);
     tcase_add_test(tcase, rules_see_what_comes_down_and_share_latest_with_local_messages);
+    tcase_add_test(tcase, a_rule_sees_a_will_once_on_a_topic_that_no_line_forwards);
     tcase_add_test(tcase, a_gate_releases_in_order_under_load_and_stays_open_across_a_kill);
     tcase_add_test(tcase, a_rule_without_a_connection_parks_where_status_says);
     hf_add_table_test(hf_test_case(suite, "command"), rule_test_says_what_would_be_done, trials);
