@@ -199,6 +199,7 @@ void hf_gates_end(struct hf_gates *gates, bool written)
     for (size_t i = 0; i < gates->count; i++) {
         struct hf_gate *gate = &gates->gates[i];
 
+        gate->joining = 0;
         if (!gate->drafted)
             continue;
         if (written && gate->draft.open != gate->state.open)
@@ -225,6 +226,11 @@ bool hf_gate_is_open(const struct hf_gate *gate, struct hf_moment now)
     return gate->drafted || is_within_time(gate, now);
 }
 
+static uint64_t drafted_tail(const struct hf_gate *gate)
+{
+    return hf_queue_tail(gate->held) + gate->joining;
+}
+
 void hf_gates_draft_opening(struct hf_gates *gates, const char *name, struct hf_moment now)
 {
     for (size_t i = 0; i < gates->count; i++) {
@@ -236,10 +242,10 @@ void hf_gates_draft_opening(struct hf_gates *gates, const char *name, struct hf_
         /* An earlier opening whose messages have not all gone yet is extended instead. */
         if (gate->cursor >= draft->release_end) {
             draft->opened = now;
-            draft->opened_at = hf_queue_tail(gate->held);
+            draft->opened_at = drafted_tail(gate);
             draft->before_ms = gate->config->before_ms;
         }
-        draft->release_end = hf_queue_tail(gate->held);
+        draft->release_end = drafted_tail(gate);
         draft->open = true;
         draft->fired = now;
         gate->drafted = true;
@@ -248,12 +254,15 @@ void hf_gates_draft_opening(struct hf_gates *gates, const char *name, struct hf_
 
 bool hf_gate_draft_holding(struct hf_gate *gate, struct hf_moment now)
 {
-    if (!hf_gate_is_open(gate, now))
-        return true;
-    if (gate->cursor >= gate->draft.release_end)
+    const bool open = hf_gate_is_open(gate, now);
+
+    if (open && gate->cursor >= gate->draft.release_end)
         return false;
-    gate->draft.release_end = hf_queue_tail(gate->held) + 1;
-    gate->drafted = true;
+    gate->joining++;
+    if (open) {
+        gate->draft.release_end = drafted_tail(gate);
+        gate->drafted = true;
+    }
     return true;
 }
 

@@ -34,7 +34,8 @@ struct hf_gate {
     struct hf_gate_state state;
     struct hf_gate_state draft; /* As state, but for what the write at hand will change. */
     bool drafted;
-    uint64_t cursor; /* All before it have left. Written by the mover, under the lock. */
+    uint64_t joining; /* Records that the write at hand adds to the held queue. */
+    uint64_t cursor;  /* All before it have left. Written by the mover, under the lock. */
     struct hf_reader *reader;
 };
 

@@ -109,6 +109,26 @@ START_TEST(a_gate_sends_the_time_before_and_after_its_trigger)
 }
 END_TEST
 
+START_TEST(an_opening_releases_all_of_the_pack_that_it_comes_in)
+{
+    static const char *const said[][2] = {
+        {"t/a", "a"}, {"t/a", "b"}, {"t/alarm", "1"}, {"t/a", "c"}, {"t/a", "d"}};
+    struct hf_packed messages[HF_COUNT(said)];
+    const struct hf_note note = {"pack/", "sender", hf_bytes_of("seen")};
+    const struct hf_unpacked pack = {messages, HF_COUNT(said), .note = &note};
+    struct hf_error err;
+
+    for (size_t i = 0; i < HF_COUNT(said); i++)
+        messages[i] = (struct hf_packed){
+            .message = {hf_bytes_of(said[i][0]), hf_bytes_of(said[i][1]), .qos = 1}};
+    hf_routing_start(&routing, conf(GATED));
+    routing.now = hf_moment_now();
+    say("t/a", "before");
+    ck_assert_ok(hf_route_take_unpacked(routing.route, &pack, &err), &err);
+    assert_sent("before a b 1 c d");
+}
+END_TEST
+
 START_TEST(with_no_time_after_only_the_trigger_passes)
 {
     hf_routing_start(&routing, conf(LINK "gate g t/# 0 0\n" TRIGGER));
@@ -353,6 +373,7 @@ Suite *hf_test_suite(void)
 
     tcase_add_checked_fixture(tcase, NULL, stop);
     tcase_add_test(tcase, a_gate_sends_the_time_before_and_after_its_trigger);
+    tcase_add_test(tcase, an_opening_releases_all_of_the_pack_that_it_comes_in);
     tcase_add_test(tcase, with_no_time_after_only_the_trigger_passes);
     hf_add_table_test(tcase, a_release_goes_in_batches_and_keeps_its_order_across_a_reboot,
                       wall_steps_ms);
