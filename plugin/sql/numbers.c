@@ -16,6 +16,7 @@
 #define TAKES_TEXT " || -> ->> collate "
 #define TAKES_NUMBERS " abs avg round sum total "
 #define KEEPS_TYPE " max min "
+#define STARTS_EXPRESSION " ( , = and by on or select where "
 #define NEVER_A_COLUMN " case end not null "
 
 /* How far a rule below looks to either side of a column. */
@@ -124,6 +125,8 @@ static bool is_taken_for_number(const struct hf_bytes *before, const struct hf_b
     }
     if (is_among(*before, TAKES_TEXT) || is_among(*after, TAKES_TEXT))
         return false;
+    /* A plus that adds nothing leaves text as it is. */
+    before -= is_among(*before, " + ") && is_among(before[-1], STARTS_EXPRESSION);
     if (is_among(*before, ARITHMETIC) || is_among(*after, ARITHMETIC) ||
         (is_among(*before, " ( ") && is_among(*after, " ) , ") &&
          is_among(before[-1], TAKES_NUMBERS)))

@@ -111,6 +111,7 @@ static const struct example examples[] = {
         "a,n/a\nb,3\n", "o {\"avg(value)\":3.0,\"max(end)\":\"b\",\"high\":0,\"n\":3}\n"),
     ROW("sql SELECT as_number(payload->>0) AS a, as_number(payload->>1) AS b FROM message",
         "[\"n/a\",\"12\"]", "o {\"a\":null,\"b\":12}\n"),
+    ROW(CSV " WHERE +uri < 'c'", "a,1,0.5\nb,2,-3", TWO_ROWS),
     ROW(CSV, "uri,time,value\n", ""),
     ROW(CSV, "", ""),
     ROW(CSV, "a,1,2\nb,2,0,5\n", FAILS "CSV record 2 has 4 fields, not 3"),
