@@ -66,8 +66,7 @@ void hf_journal_get_note(struct hf_journal *journal, const char *kind, const cha
 enum hf_status hf_journal_sync(struct hf_journal *journal, struct hf_error *err);
 
 /* Each finds or makes a queue, which lives until the close. Making one does no I/O: it is stored
- * with the next save. The first is for the lanes below HF_LANE_COUNT. Held records are the first to
- * go when the journal is full, under either policy. */
+ * with the next save. The first is for the lanes below HF_LANE_COUNT. */
 enum hf_status hf_journal_queue(struct hf_journal *journal, const char *connection,
                                 enum hf_lane lane, struct hf_queue **out, struct hf_error *err);
 enum hf_status hf_journal_held_queue(struct hf_journal *journal, const char *connection,
@@ -83,6 +82,11 @@ const char *hf_queue_gate(const struct hf_queue *queue);
 
 /* The position that the next record will get. Takes no lock. */
 uint64_t hf_queue_tail(const struct hf_queue *queue);
+
+/* Says which positions of a held queue are the first to go when the journal is full, under either
+ * policy. No others of it are ever dropped, and at first there are none. Takes no lock; `begin`
+ * must never fall. */
+void hf_queue_set_expendable(struct hf_queue *queue, uint64_t begin, uint64_t end);
 
 /* Rings bell after each append to the queue. After a call with NULL the old bell is not touched. */
 void hf_queue_set_bell(struct hf_queue *queue, struct hf_bell *bell);

@@ -24,12 +24,26 @@ static bool goes_before(const struct head *a, const struct head *b)
     return rank(a) != rank(b) ? rank(a) > rank(b) : a->age_ms > b->age_ms;
 }
 
+void hf_queue_set_expendable(struct hf_queue *queue, uint64_t begin, uint64_t end)
+{
+    queue->expendable_begin = begin;
+    queue->expendable_end = end;
+}
+
+static bool may_drop(const struct hf_queue *queue, uint64_t position)
+{
+    return queue->lane != HF_LANE_HELD ||
+           (position < queue->expendable_end && position >= queue->expendable_begin);
+}
+
 static void read_head(struct head *head, struct hf_moment now)
 {
     struct hf_record record;
     struct hf_error ignored;
 
-    if (hf_reader_read(head->reader, &head->position, &record, &ignored) == HF_OK) {
+    head->position = HF_MAX(head->position, head->queue->expendable_begin);
+    if (hf_reader_read(head->reader, &head->position, &record, &ignored) == HF_OK &&
+        may_drop(head->queue, head->position)) {
         head->size = hf_message_size(&record.message);
         head->age_ms = hf_moment_age_ms(record.accepted, now);
     } else {
@@ -62,7 +76,7 @@ bool hf_has_held(struct hf_journal *journal)
 
     pthread_mutex_lock(&journal->lock);
     for (const struct hf_queue *queue = journal->queues; queue != NULL; queue = queue->next)
-        found |= queue->lane == HF_LANE_HELD && queue->state.bytes > 0;
+        found |= queue->expendable_begin < queue->expendable_end && queue->state.bytes > 0;
     pthread_mutex_unlock(&journal->lock);
     return found;
 }
@@ -84,7 +98,7 @@ uint64_t hf_drop_oldest(struct hf_journal *journal, int64_t size, bool held)
     struct head *heads = (void *)list.data;
     const size_t count = list.size / sizeof *heads;
 
-    for (double left = (double)size; left > 0 && !list.failed; dropped++) {
+    for (double left = (double)size; left > 0 && !list.failed;) {
         struct head *victim = NULL;
         for (size_t i = 0; i < count; i++) {
             if (heads[i].reader != NULL && (victim == NULL || goes_before(&heads[i], victim)))
@@ -92,8 +106,12 @@ uint64_t hf_drop_oldest(struct hf_journal *journal, int64_t size, bool held)
         }
         if (victim == NULL)
             break;
-        hf_queue_settle(victim->queue, victim->position++, victim->size, HF_FATE_JOURNAL_FULL);
-        left -= (double)victim->size * victim->disk_per_byte;
+        /* Its gate may have opened since it was read. */
+        if (may_drop(victim->queue, victim->position)) {
+            hf_queue_settle(victim->queue, victim->position++, victim->size, HF_FATE_JOURNAL_FULL);
+            left -= (double)victim->size * victim->disk_per_byte;
+            dropped++;
+        }
         read_head(victim, now);
     }
     for (size_t i = 0; i < count; i++)

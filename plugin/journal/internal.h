@@ -29,7 +29,9 @@ struct hf_queue {
     enum hf_lane lane;
     char *connection;
     char *gate;
-    _Atomic uint64_t tail; /* A copy of state.tail. */
+    _Atomic uint64_t tail;             /* A copy of state.tail. */
+    _Atomic uint64_t expendable_begin; /* Stored before the next, and so loaded after it. */
+    _Atomic uint64_t expendable_end;
 
     /* Under write_lock. */
     struct hf_bell *bell;
@@ -281,7 +283,7 @@ bool hf_has_drained(struct hf_journal *journal);
 /* drop.c. Settles the least valuable of the held records or of the others, about `size` bytes of
  * disk, and returns how many. */
 uint64_t hf_drop_oldest(struct hf_journal *journal, int64_t size, bool held);
-/* Whether any record is held. */
+/* Whether any held record may be dropped. */
 bool hf_has_held(struct hf_journal *journal);
 
 /* keeper.c */

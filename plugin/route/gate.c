@@ -194,22 +194,27 @@ static void log_change(struct hf_gates *gates, const struct hf_gate *gate)
                     hf_queue_gate(gate->held), gate->draft.open ? "open" : "closed");
 }
 
+static void end_draft(struct hf_gates *gates, struct hf_gate *gate, bool written)
+{
+    if (written && gate->draft.open != gate->state.open)
+        log_change(gates, gate);
+    if (written)
+        gate->state = gate->draft;
+    gate->draft = gate->state;
+    gate->drafted = false;
+    if (gate->cursor < gate->state.release_end)
+        hf_bell_ring(&gates->bell);
+}
+
 void hf_gates_end(struct hf_gates *gates, bool written)
 {
     for (size_t i = 0; i < gates->count; i++) {
         struct hf_gate *gate = &gates->gates[i];
 
         gate->joining = 0;
-        if (!gate->drafted)
-            continue;
-        if (written && gate->draft.open != gate->state.open)
-            log_change(gates, gate);
-        if (written)
-            gate->state = gate->draft;
-        gate->draft = gate->state;
-        gate->drafted = false;
-        if (gate->cursor < gate->state.release_end)
-            hf_bell_ring(&gates->bell);
+        if (gate->drafted)
+            end_draft(gates, gate, written);
+        hf_queue_set_expendable(gate->held, gate->state.release_end, hf_queue_tail(gate->held));
     }
     pthread_mutex_unlock(&gates->lock);
 }

@@ -366,6 +366,28 @@ START_TEST(held_messages_make_room_in_a_full_journal)
 }
 END_TEST
 
+/* They are left unmoved, as by a gates' thread that has fallen behind. */
+START_TEST(released_messages_never_make_room)
+{
+    uint64_t state = 1;
+    uint64_t accepted = 0;
+
+    hf_routing_start(&routing, conf("journal_max_size 4MiB\n" GATED));
+    say("t/a", "before");
+    say("t/alarm", "1");
+    if (_i == 1)
+        reboot(0, "journal_max_size 4MiB\n" GATED);
+    for (enum hf_status status = HF_OK; status == HF_OK; accepted += status == HF_OK) {
+        char *payload = noise(10000, &state);
+        status = hf_routing_say(&routing, "t/a", payload);
+        free(payload);
+        ck_assert_uint_eq(tally("up").discarded, 0);
+    }
+    hf_routing_move(&routing);
+    ck_assert_uint_eq(tally("up").queued, accepted + 2);
+}
+END_TEST
+
 Suite *hf_test_suite(void)
 {
     Suite *suite = suite_create("route");
@@ -388,5 +410,6 @@ Suite *hf_test_suite(void)
     tcase_add_test(tcase, each_row_has_an_id_of_its_own);
     tcase_add_test(tcase, a_refused_message_leaves_no_trace);
     tcase_add_test(tcase, held_messages_make_room_in_a_full_journal);
+    tcase_add_loop_test(tcase, released_messages_never_make_room, 0, 2);
     return suite;
 }
