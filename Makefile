@@ -2,6 +2,8 @@
 # make deps       install the Debian packages that building and testing need
 # make demo       cut a link and kill a gateway, and count what was lost
 # make test       unit and system tests; `make run-unit-NAME` or `run-system-NAME` runs one file
+# make test-asan  the tests under AddressSanitizer and UBSan; TESTS="run-unit-NAME ..." picks files
+# make test-tsan  the same under ThreadSanitizer
 # make tests      only builds them, and the programs of the longer runs
 # make lint       format and static checks, after `make lint-deps`; `make format` rewrites
 #
@@ -65,7 +67,7 @@ SYSTEM_TESTS := $(patsubst test/system/test_%.c,run-system-%,$(wildcard test/sys
 # `make -j deps demo` must not compile before the packages are there.
 AFTER_DEPS := $(filter deps,$(MAKECMDGOALS))
 
-.PHONY: all deps lint-deps test tests lint tidy format clean
+.PHONY: all deps lint-deps test test-asan test-tsan tests lint tidy format clean
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -115,6 +117,12 @@ tests: $(PRODUCTS) $(patsubst %.c,$(BUILD)/%,$(wildcard test/unit/test_*.c test/
 test: | $(AFTER_DEPS)
 	@$(MAKE) --no-print-directory -j$(JOBS) tests
 	@$(MAKE) --no-print-directory -j$$(($(JOBS) * 3)) -k -O $(SYSTEM_TESTS) $(UNIT_TESTS)
+
+test-asan: SANITIZERS := address,undefined
+test-tsan: SANITIZERS := thread
+test-asan test-tsan:
+	@$(MAKE) --no-print-directory BUILD=$(BUILD)/$(@:test-%=%) SANITIZE=$(SANITIZERS) \
+	    $(if $(TESTS),-j$(JOBS) -k -O $(TESTS),test)
 
 deps:
 	@.ci/install-packages.sh $(PACKAGES)
