@@ -89,7 +89,8 @@ void hf_chart_draw(const char *tables, struct hf_buffer *svg)
                      "<rect width='%d' height='%d' fill='#fff'/>\n",
                      WIDTH, y + LINE, WIDTH, y + LINE);
     put_heading(svg, LINE + 4,
-                "How many times better than its target each result is; 1 just meets it");
+                "How many times better than its target each result is; 1 just meets it, and bars "
+                "stop at 8");
     put_scale(svg, y + LINE / 2);
     hf_buffer_printf(svg, "%.*s</svg>\n", HF_BYTES_ARG(rows));
     hf_buffer_free(&rows);

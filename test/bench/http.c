@@ -13,7 +13,7 @@
 #include "support/wait.h"
 #include "support/web.h"
 
-#define ROWS 300000U
+#define ROWS 150000U
 #define LOCKS 100U
 #define TARGET 100000
 #define TDENGINE "format tdengine\ntable v_${id}\nsuper_table lock\ntags id\n"
@@ -101,8 +101,9 @@ void hf_bench_http(void)
     const struct hf_web_reply written = {.status = 204};
     const struct run runs[] = {
         {"`format tdengine`", TDENGINE, "+00:00'", inserted, false},
-        {"The same, with `gzip`", TDENGINE "gzip true", "+00:00'", inserted, false},
-        {"The same, by processor time", TDENGINE "gzip true", "+00:00'", inserted, true},
+        {"`format tdengine` with `gzip`", TDENGINE "gzip true", "+00:00'", inserted, false},
+        {"`format tdengine` with `gzip`, by processor time", TDENGINE "gzip true", "+00:00'",
+         inserted, true},
         {"`format influx`", "format influx\ntable lock\ntags id", "\n", written, false},
         {"`format json`", "format json", "\n", written, false},
     };

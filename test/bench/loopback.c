@@ -121,7 +121,7 @@ void hf_bench_loopback(void)
                    holdfast_latency, bridge_latency, "journal_sync 100ms");
     const double added_ms = row.holdfast.value - row.peer.value;
     hf_table_row(row);
-    hf_table_row((struct hf_row){"Latency that this adds", "ms",
+    hf_table_row((struct hf_row){"Latency that this adds to the bridge's", "ms",
                                  .holdfast.value = added_ms < 0 ? 0 : added_ms, .most = 0.3});
     row.measure = "Publish to upstream, 99th percentile, default settings";
     hf_compare(row, holdfast_latency, NULL, "");

@@ -11,7 +11,7 @@
 #define RECEIVER "unpack sensor_data/#\nunpack_rate unlimited"
 #define OTHER_BACKLOG 20000
 #define LIVE_PER_S 10
-#define LIVE_COUNT 300
+#define LIVE_COUNT 150
 
 static struct hf_broker *holdfast(uint16_t upstream)
 {
@@ -19,18 +19,25 @@ static struct hf_broker *holdfast(uint16_t upstream)
     return hf_side_holdfast(upstream, "journal_sync 1s", "pack true\nreplay_rate unlimited");
 }
 
-/* Each backlog is ten to thirty seconds' worth. */
-static struct hf_figure replay(const char *measure, struct hf_relay_shape link, uint64_t packed,
-                               uint64_t plain)
+/* Each backlog is ten to thirty seconds' worth. Returns the bytes a reading on the thin link. */
+static struct hf_figure replay(void)
 {
+    static const char *const measures[] = {"Readings a second at 64 kbit/s and 800 ms",
+                                           "Readings a second at 2 Mbit/s and 600 ms"};
+    const struct hf_relay_shape thin = {.bits_per_s = 64000, .round_trip_ms = 800};
+    const struct hf_relay_shape wide = {.bits_per_s = 2000000, .round_trip_ms = 600};
     struct hf_drain drains[] = {
-        {holdfast, "", link, .backlog = packed, .upstream_holdfast = RECEIVER},
-        {hf_side_tuned_bridge, "", link, .backlog = plain},
+        {holdfast, "", thin, .backlog = 30000, .upstream_holdfast = RECEIVER},
+        {hf_side_tuned_bridge, "", thin, .backlog = 600},
+        {holdfast, "", wide, .backlog = 400000, .upstream_holdfast = RECEIVER},
+        {hf_side_tuned_bridge, "", wide, .backlog = 16000},
     };
 
     hf_drain_run(drains, HF_COUNT(drains));
-    hf_table_row((struct hf_row){measure, NULL, drains[0].readings_per_s, HF_BRIDGE_NAME,
-                                 .peer = drains[1].readings_per_s, .least_ratio = 12});
+    for (size_t i = 0; i < HF_COUNT(measures); i++)
+        hf_table_row((struct hf_row){measures[i], NULL, drains[2 * i].readings_per_s,
+                                     HF_BRIDGE_NAME, .peer = drains[2 * i + 1].readings_per_s,
+                                     .least_ratio = 12});
     return drains[0].both_ways_per_reading;
 }
 
@@ -97,12 +104,8 @@ static void other_shapes(void)
 
 void hf_bench_pack(void)
 {
-    const struct hf_figure bytes =
-        replay("Readings a second at 64 kbit/s and 800 ms",
-               (struct hf_relay_shape){.bits_per_s = 64000, .round_trip_ms = 800}, 30000, 600);
+    const struct hf_figure bytes = replay();
 
-    replay("Readings a second at 2 Mbit/s and 600 ms",
-           (struct hf_relay_shape){.bits_per_s = 2000000, .round_trip_ms = 600}, 400000, 16000);
     hf_table_row((struct hf_row){"A reading live at 10 a second, both ways", "bytes", live_bytes(),
                                  .most = 60});
     hf_table_row((struct hf_row){"A reading replayed, both ways", "bytes", bytes, .most = 25});

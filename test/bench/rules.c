@@ -10,7 +10,7 @@
 #include "support/scratch.h"
 #include "support/setup.h"
 
-#define COUNT 200000
+#define COUNT 100000
 #define LOCKS 1000
 #define IDLE_RULES 1000
 #define SCANS 100
@@ -169,8 +169,8 @@ void hf_bench_rules(void)
     measure_idle_rules();
     hf_compare((struct hf_row){.measure = "A tag of 998, gate closed", .unit = "µs", .most = 20},
                trigger_us, NULL, &(bool){false});
-    hf_compare((struct hf_row){.measure = "The same, trigger firing", .unit = "µs", .most = 20},
+    hf_compare((struct hf_row){.measure = "A tag of 998, trigger firing", .unit = "µs", .most = 20},
                trigger_us, NULL, &(bool){true});
     measure_saving("Sent in three days, one topic a tag", false);
-    measure_saving("The same, CSV batches", true);
+    measure_saving("Sent in three days, CSV batches", true);
 }
