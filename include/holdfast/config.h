@@ -43,6 +43,7 @@ static inline bool hf_format_is_http(enum hf_format format)
 
 /* Which of its own messages an edge node asks the server to send back. */
 enum hf_echo {
+    HF_ECHO_AUTO,
     HF_ECHO_FIRST,
     HF_ECHO_ALL,
     HF_ECHO_NONE,

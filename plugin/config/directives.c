@@ -283,7 +283,7 @@ const struct hf_directive hf_directives[] = {
     {"sparkplug_node", parse_sparkplug_id, BLOCK(sparkplug.node)},
     {"sparkplug_device_timeout", hf_parse_device_timeout, BLOCK(sparkplug.device_timeout_ms),
      .fallback = "1h", .need = HF_NEEDS_SPARKPLUG},
-    {"sparkplug_echo", hf_parse_echo, BLOCK(sparkplug.echo), .fallback = "first",
+    {"sparkplug_echo", hf_parse_echo, BLOCK(sparkplug.echo), .fallback = "auto",
      .need = HF_NEEDS_SPARKPLUG},
 
     {"url", hf_parse_url, WHOLE_BLOCK | HF_PRIVATE},

@@ -20,14 +20,16 @@ enum hf_status hf_parse_echo(struct hf_setting *setting, struct hf_error *err)
 {
     enum hf_echo *echo = setting->field;
 
-    if (hf_take_keyword(&setting->rest, "first"))
+    if (hf_take_keyword(&setting->rest, "auto"))
+        *echo = HF_ECHO_AUTO;
+    else if (hf_take_keyword(&setting->rest, "first"))
         *echo = HF_ECHO_FIRST;
     else if (hf_take_keyword(&setting->rest, "all"))
         *echo = HF_ECHO_ALL;
     else if (hf_take_keyword(&setting->rest, "none"))
         *echo = HF_ECHO_NONE;
     else
-        return hf_fail(err, HF_EINVAL, "expected first, all or none");
+        return hf_fail(err, HF_EINVAL, "expected auto, first, all or none");
     return HF_OK;
 }
 

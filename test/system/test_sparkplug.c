@@ -224,6 +224,25 @@ START_TEST(data_that_the_server_denies_is_kept)
 }
 END_TEST
 
+START_TEST(a_denial_that_begins_during_a_link_loses_nothing)
+{
+    const char *acl = hf_scratch_file("acl", "topic spBv1.0/#\n");
+    char line[300];
+
+    snprintf(line, sizeof line, "acl_file %s", acl);
+    start((struct hf_site_plan){.connection = HF_HOST_LINES, .upstream = line});
+    hf_site_publish(1);
+    hf_await(hf_site_report().delivered == 1);
+    hf_write_file(acl, "topic read spBv1.0/#\n");
+    hf_broker_reload(site.upstream);
+    hf_await(hf_broker_logged(site.upstream, "Reloading config") > 0);
+    hf_site_publish(1);
+    hf_await(hf_site_report().last_error[0] != '\0');
+    ck_assert_uint_eq(hf_site_report().queued, 1);
+    hf_scada_free(scada);
+}
+END_TEST
+
 /* The scripted server answers pings, and passes nothing on. */
 START_TEST(a_server_that_never_echoes_is_named_or_not_trusted)
 {
@@ -300,6 +319,7 @@ Suite *hf_test_suite(void)
     tcase_add_test(faults, nothing_is_lost_to_cuts_and_kills);
     tcase_add_loop_test(faults, nothing_is_lost_while_the_host_restarts, 0, 3);
     tcase_add_test(faults, data_that_the_server_denies_is_kept);
+    tcase_add_test(faults, a_denial_that_begins_during_a_link_loses_nothing);
     tcase_add_loop_test(faults, a_server_that_never_echoes_is_named_or_not_trusted, 0, 2);
     tcase_add_test(faults, a_full_disk_does_not_keep_the_node_down);
     return suite;
