@@ -30,7 +30,8 @@ struct hf_mqtt_subscription {
 };
 
 /* What Sparkplug asks of a client. Its will has QoS 1, is never given up, and is new for each
- * CONNECT. All else goes at QoS 0: a message published at more gets its verdict from a PINGRESP. */
+ * CONNECT. Other topics go at QoS 0: a message published at more gets its verdict from a PINGRESP.
+ */
 struct hf_mqtt_edge_node {
     struct hf_bytes will_topic;
     /* NULL for an ordinary client. Called as the events are; the payload must last the link. */

@@ -93,9 +93,12 @@ static bool fit(const struct hf_mqtt_session *session, const struct hf_message *
 {
     const struct hf_mqtt_limits *limits = &session->link.limits;
     const bool own_limit = limits->max_packet_size == session->options.max_packet_size;
+    const bool unacknowledged =
+        hf_mqtt_is_edge_node(session) &&
+        !hf_bytes_equal(message->topic, session->options.edge_node.will_topic);
 
     *publish = (struct hf_mqtt_publish){.message = *message};
-    publish->message.qos = hf_mqtt_is_edge_node(session) ? 0 : HF_MIN(qos, limits->max_qos);
+    publish->message.qos = unacknowledged ? 0 : HF_MIN(qos, limits->max_qos);
     publish->message.retain &= limits->retain;
 
     const char *fault = hf_topic_name_fault(message->topic);

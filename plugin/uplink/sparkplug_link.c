@@ -6,6 +6,7 @@
 
 /* For a STATE, which a server sends at once if it has one, before the next server is tried. */
 #define STATE_WAIT_MS 5000
+#define INQUIRY_WAIT_MS 20000
 /* Around a topic and a payload, in a PUBLISH. */
 #define PUBLISH_OVERHEAD 16
 
@@ -63,6 +64,7 @@ static void on_up(void *context, const struct hf_uplink_info *info)
 
     self->link.up = true;
     self->link.up_ms = self->now_ms;
+    self->link.reports_refusals = info->reports_refusals;
     self->link.proof.wants_echoes = self->config->sparkplug.echo != HF_ECHO_NONE;
     self->events.up(self->events.context, &own);
 }
@@ -81,8 +83,27 @@ static void on_down(void *context, enum hf_blame blame, const char *cause)
                      "%s after the births; check that it lets this client publish on "
                      "spBv1.0/%s/+/%s/#, and bridge_max_packet_size",
                      cause, self->config->sparkplug.group, self->config->sparkplug.node);
+    if (self->link.inquiry == HF_SP_INQUIRED) {
+        blame = HF_BLAME_NONE;
+        text = self->link.end.text[0] != '\0' ? self->link.end : text;
+    }
     hf_sp_link_reset(self);
     self->events.down(self->events.context, blame, text.text);
+}
+
+/* refusal is NULL if the NDEATH was taken. */
+static void end_inquiry(struct hf_sp_uplink *self, const char *refusal)
+{
+    const struct hf_sparkplug_config *ids = &self->config->sparkplug;
+
+    if (refusal == NULL) {
+        self->memory.writable |= address_bit(self);
+        hf_error_set(&self->link.end, "the server echoes nothing, so the node ended its session to "
+                                      "learn whether it may publish there; it may");
+    } else {
+        hf_error_set(&self->link.end, "%s; its ACL must let this client publish on %s%s/+/%s/#",
+                     refusal, HF_SPARKPLUG_PREFIX, ids->group, ids->node);
+    }
 }
 
 /* Proofs come in the order of sending, and what the client would refuse is never handed to it. */
@@ -91,7 +112,9 @@ static void on_verdict(void *context, uint64_t token, enum hf_verdict verdict, c
     struct hf_sp_uplink *self = context;
 
     (void)token;
-    if (verdict != HF_VERDICT_OK)
+    if (self->link.inquiry == HF_SP_INQUIRED)
+        end_inquiry(self, verdict == HF_VERDICT_OK ? NULL : reason);
+    else if (verdict != HF_VERDICT_OK)
         hf_error_set(&self->link.end, "%s", reason);
     else if (self->link.end.text[0] == '\0')
         hf_sp_proof_read(&self->link.proof, self->now_ms);
@@ -134,10 +157,31 @@ static bool has_host(const struct hf_sp_uplink *self)
     return self->config->primary_host == NULL || self->situation.host == HF_HOST_ONLINE;
 }
 
-static bool can_publish(const struct hf_sp_uplink *self)
+static bool has_room(const struct hf_sp_uplink *self)
 {
     return self->link.end.text[0] == '\0' &&
            self->mqtt->ops->can_send(self->mqtt, &(struct hf_record){0});
+}
+
+bool hf_sp_link_can_publish(const struct hf_sp_uplink *self)
+{
+    return self->link.inquiry == HF_SP_NO_INQUIRY && has_room(self);
+}
+
+/* It waits until all else is read, so that the next verdict is its own. */
+static void inquire(struct hf_sp_uplink *self)
+{
+    const struct hf_record death = {
+        .message = {.topic = hf_buffer_bytes(&self->topics[HF_SP_WILL]),
+                    .payload = hf_buffer_bytes(&self->will)},
+        .send_qos = 1,
+    };
+
+    if (self->link.proof.unread != NULL || !has_room(self))
+        return;
+    self->link.inquiry = HF_SP_INQUIRED;
+    self->link.inquired_ms = self->now_ms;
+    self->mqtt->ops->send(self->mqtt, 0, &death);
 }
 
 static void publish(struct hf_sp_uplink *self, const struct hf_sp_packet *packet)
@@ -169,6 +213,8 @@ void hf_sp_link_speak(struct hf_sp_uplink *self)
     struct hf_sp_link *link = &self->link;
     struct hf_sp_packet packet;
 
+    if (link->inquiry == HF_SP_TO_INQUIRE)
+        inquire(self);
     if (!link->up || !has_host(self) || (self->situation.paused && !link->born)) {
         hf_sp_memory_set_goal(&self->memory);
         return;
@@ -177,7 +223,7 @@ void hf_sp_link_speak(struct hf_sp_uplink *self)
         return;
     if (!link->born || link->rebirth || link->host_visit != self->situation.host_visit)
         begin_births(self);
-    while (can_publish(self)) {
+    while (hf_sp_link_can_publish(self)) {
         if (!hf_sp_next(self->node, &packet))
             hf_error_set(&link->end, "out of memory");
         else if (packet.verb == HF_SP_NOTHING)
@@ -286,8 +332,13 @@ static void rule_on_first(struct hf_sp_uplink *self)
     struct hf_error reason = {""};
 
     if (hf_sp_proof_lacks_echo(&link->proof, sent) && wanted != HF_ECHO_ALL &&
-        (self->memory.echoing & address_bit(self)) == 0)
+        (self->memory.echoing & address_bit(self)) == 0) {
+        if (link->reports_refusals && (self->memory.writable & address_bit(self)) == 0) {
+            link->inquiry = HF_SP_TO_INQUIRE;
+            return;
+        }
         do_without_echoes(self);
+    }
 
     const bool lost = hf_sp_proof_lacks_echo(&link->proof, sent);
     if (lost)
@@ -318,16 +369,23 @@ static int64_t walk_due_ms(const struct hf_sp_uplink *self)
     return self->situation.host == HF_HOST_UNHEARD ? self->link.up_ms + STATE_WAIT_MS : 0;
 }
 
+static int64_t ruling_due_ms(const struct hf_sp_link *link)
+{
+    return link->inquiry == HF_SP_NO_INQUIRY ? hf_sp_proof_due_ms(&link->proof) : HF_NEVER;
+}
+
 void hf_sp_link_tend(struct hf_sp_uplink *self)
 {
     struct hf_sp_link *link = &self->link;
 
     /* Once a record is settled, nothing else remembers its values. */
-    if (hf_sp_proof_due_ms(&link->proof) <= self->now_ms)
+    if (ruling_due_ms(link) <= self->now_ms)
         hf_sp_memory_save(&self->memory);
     give_rulings(self);
-    while (link->end.text[0] == '\0' && hf_sp_proof_due_ms(&link->proof) <= self->now_ms)
+    while (link->end.text[0] == '\0' && ruling_due_ms(link) <= self->now_ms)
         rule_on_first(self);
+    if (link->inquiry == HF_SP_INQUIRED && self->now_ms - link->inquired_ms >= INQUIRY_WAIT_MS)
+        end_inquiry(self, "the server neither echoes nor acknowledges");
     if (walk_due_ms(self) <= self->now_ms)
         hf_error_set(&link->end, "primary host %s %s on this server", self->config->primary_host,
                      self->situation.host == HF_HOST_UNHEARD ? "has no STATE" : "is offline");
@@ -342,9 +400,9 @@ void hf_sp_link_tend(struct hf_sp_uplink *self)
 int64_t hf_sp_link_due_ms(const struct hf_sp_uplink *self)
 {
     const struct hf_sp_link *link = &self->link;
-    const int64_t proof_ms = hf_sp_proof_due_ms(&link->proof);
+    const int64_t proof_ms = ruling_due_ms(link);
     const int64_t walk_ms = walk_due_ms(self);
-    const int64_t held_ms = can_publish(self) ? hf_sp_due_ms(self->node) : HF_NEVER;
+    const int64_t held_ms = hf_sp_link_can_publish(self) ? hf_sp_due_ms(self->node) : HF_NEVER;
 
     if (link->rulings.size > 0 || link->end.text[0] != '\0')
         return 0;

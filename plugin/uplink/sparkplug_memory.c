@@ -1,6 +1,6 @@
 /* The note "sparkplug/CONNECTION" holds varints:
  *
- *     hash of group and node | next bdSeq | echoing | slots | a cursor for each lane
+ *     hash of group and node | next bdSeq | echoing | writable | slots | a cursor for each lane
  *
  * and "sparkplug/CONNECTION/SLOT" holds a device. Devices are set before the cursors, so a crash
  * can only have some records looked at twice. */
@@ -61,6 +61,7 @@ void hf_sp_memory_load(struct hf_sp_memory *memory)
     const bool same_node = hf_scan_varint(&scanner) == identity(memory);
     const uint8_t next_bdseq = (uint8_t)hf_scan_varint(&scanner);
     const uint64_t echoing = hf_scan_varint(&scanner);
+    const uint64_t writable = hf_scan_varint(&scanner);
     const size_t slots = (size_t)hf_scan_varint(&scanner);
 
     /* Under another group or node id it is a new edge node, which starts from nothing. */
@@ -72,6 +73,7 @@ void hf_sp_memory_load(struct hf_sp_memory *memory)
     }
     memory->next_bdseq = next_bdseq;
     memory->echoing = echoing;
+    memory->writable = writable;
     for (enum hf_lane lane = 0; lane < HF_SENT_LANES; lane++) {
         const uint64_t cursor = hf_scan_varint(&scanner);
         memory->cursors[lane] = HF_MIN(cursor, hf_queue_tail(memory->queues[lane]));
@@ -102,6 +104,7 @@ void hf_sp_memory_save(struct hf_sp_memory *memory)
     hf_buffer_put_varint(note, identity(memory));
     hf_buffer_put_varint(note, memory->next_bdseq);
     hf_buffer_put_varint(note, memory->echoing);
+    hf_buffer_put_varint(note, memory->writable);
     hf_buffer_put_varint(note, memory->slots);
     for (enum hf_lane lane = 0; lane < HF_SENT_LANES; lane++)
         hf_buffer_put_varint(note, memory->cursors[lane]);

@@ -19,7 +19,8 @@ struct hf_sp_memory {
 
     /* These are kept. */
     uint8_t next_bdseq;
-    uint64_t echoing; /* A bit for each address whose server has been seen to echo. */
+    uint64_t echoing;  /* A bit for each address whose server has been seen to echo. */
+    uint64_t writable; /* And for each whose server has acknowledged an NDEATH. */
     size_t slots;
     uint64_t cursors[HF_SENT_LANES];
 };

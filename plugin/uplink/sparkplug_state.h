@@ -18,10 +18,21 @@ enum hf_sp_topic {
     HF_SP_TOPIC_COUNT
 };
 
+/* A server that echoes nothing is denying the node either reading or publishing. To learn which,
+ * the node ends its session with an NDEATH at QoS 1, the one message that may have that. */
+enum hf_sp_inquiry {
+    HF_SP_NO_INQUIRY,
+    HF_SP_TO_INQUIRE,
+    HF_SP_INQUIRED
+};
+
 /* What dies with a link. All zeroes is one that is down. */
 struct hf_sp_link {
     bool up;
     int64_t up_ms;
+    bool reports_refusals; /* Of a message at QoS 1. */
+    enum hf_sp_inquiry inquiry;
+    int64_t inquired_ms;
     bool born;
     bool rebirth;        /* One has been asked for. */
     uint64_t host_visit; /* The one that the births were for. */
@@ -56,6 +67,7 @@ struct hf_sp_uplink {
 struct hf_uplink_events hf_sp_link_events(struct hf_sp_uplink *self);
 struct hf_bytes hf_sp_link_will(void *context);
 
+bool hf_sp_link_can_publish(const struct hf_sp_uplink *self);
 /* Begins births when they are due, and writes what the node has to say. Raises no event. */
 void hf_sp_link_speak(struct hf_sp_uplink *self);
 void hf_sp_link_take(struct hf_sp_uplink *self, uint64_t token, const struct hf_record *record);

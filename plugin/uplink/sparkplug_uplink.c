@@ -68,11 +68,10 @@ static void uplink_step(struct hf_uplink *uplink, short revents, int64_t now_ms)
 
 static bool uplink_can_send(struct hf_uplink *uplink, const struct hf_record *record)
 {
-    struct hf_sp_uplink *self = self_of(uplink);
+    const struct hf_sp_uplink *self = self_of(uplink);
 
     (void)record;
-    return self->link.end.text[0] == '\0' && hf_sp_can_take(self->node) &&
-           self->mqtt->ops->can_send(self->mqtt, &(struct hf_record){0});
+    return hf_sp_can_take(self->node) && hf_sp_link_can_publish(self);
 }
 
 static void uplink_send(struct hf_uplink *uplink, uint64_t token, const struct hf_record *record)

@@ -256,6 +256,22 @@ START_TEST(a_server_that_never_echoes_is_named_or_not_trusted)
 }
 END_TEST
 
+static struct hf_server_reply deny_silently(void *context, const struct hf_server_publish *publish)
+{
+    (void)context;
+    return (struct hf_server_reply){.code = publish->message.qos > 0 ? 0x87 : 0};
+}
+
+START_TEST(a_server_that_has_denied_all_from_the_start_is_found_out)
+{
+    hf_site_start((struct hf_site_plan){
+        .connection = HF_HOST_LINES, .script = &(struct hf_server_script){.reply = deny_silently}});
+    hf_site_publish(1);
+    hf_assert_logged("must let this client publish on spBv1.0/plant/+/gw1/#");
+    ck_assert_uint_eq(hf_site_report().queued, 1);
+}
+END_TEST
+
 static const struct {
     const char *topics;
     const char *connection;
@@ -321,6 +337,7 @@ Suite *hf_test_suite(void)
     tcase_add_test(faults, data_that_the_server_denies_is_kept);
     tcase_add_test(faults, a_denial_that_begins_during_a_link_loses_nothing);
     tcase_add_loop_test(faults, a_server_that_never_echoes_is_named_or_not_trusted, 0, 2);
+    tcase_add_test(faults, a_server_that_has_denied_all_from_the_start_is_found_out);
     tcase_add_test(faults, a_full_disk_does_not_keep_the_node_down);
     return suite;
 }
