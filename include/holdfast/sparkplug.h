@@ -66,6 +66,7 @@ enum hf_sp_verb {
 /* Valid until the next call of hf_sp_next(). */
 struct hf_sp_packet {
     enum hf_sp_verb verb;
+    size_t slot; /* Of the device, with a DBIRTH or DDATA. */
     struct hf_message message;
     const uint64_t *tokens; /* Of the records whose last value it carries. */
     size_t token_count;
@@ -74,6 +75,18 @@ struct hf_sp_packet {
 /* Writes the session's next message, which has to be sent, as it has taken its seq. False when out
  * of memory: the link has to end. */
 bool hf_sp_next(struct hf_sp_node *node, struct hf_sp_packet *packet);
+
+enum hf_sp_birth_fate {
+    HF_SP_BIRTH_TAKEN,
+    HF_SP_BIRTH_CUT_OFF, /* The server ended the link, perhaps because of it. */
+    HF_SP_BIRTH_DISCARDED,
+};
+
+/* A DBIRTH that keeps being cut off goes alone. If it fails then too, or is discarded, it is sent
+ * only ahead of its device's records, so that the fault falls on those and the rest flow. */
+void hf_sp_tell_birth_fate(struct hf_sp_node *node, size_t slot, enum hf_sp_birth_fate fate);
+/* Says whether the server has read every packet so far. */
+void hf_sp_set_all_read(struct hf_sp_node *node, bool all_read);
 
 /* device is empty for the node's own topics. A NUL follows. */
 void hf_sp_put_topic(struct hf_buffer *out, const struct hf_connection_config *config,

@@ -152,6 +152,7 @@ static void forget(struct hf_sp_devices *devices, struct hf_sp_device *device)
     hf_buffer_free(&device->waiting);
     hf_buffer_free(&device->waiting_texts);
     device->heard = (struct hf_sp_stamp){0};
+    device->failed_births = 0;
     mark_unsaved(devices, device);
 }
 

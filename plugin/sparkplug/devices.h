@@ -47,8 +47,9 @@ struct hf_sp_device {
     size_t slot;
     struct hf_sp_metric *metrics; /* In the order in which they appeared. */
     struct hf_sp_stamp heard;
-    bool grown; /* It has a metric that no DBIRTH has named. */
-    bool owed;  /* Messages of it may yet come from the journal. */
+    bool grown;            /* It has a metric that no DBIRTH has named. */
+    bool owed;             /* Messages of it may yet come from the journal. */
+    uint8_t failed_births; /* In a row. */
     bool is_unsaved;
     bool is_changed; /* It may have a value newer than the one shown. */
     struct hf_sp_device *next_unsaved;

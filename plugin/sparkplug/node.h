@@ -26,6 +26,9 @@ struct hf_sp_node {
     size_t next_slot; /* Of the round of births, and later of deaths; SIZE_MAX between rounds. */
     int64_t deaths_ms;
     bool caught_up;
+    bool all_read;
+    bool lone_birth; /* The latest packet is a DBIRTH that nothing may follow until it is read. */
+    size_t slot;     /* Of the latest packet's device. */
 
     /* The devices whose values wait. The first are to be written now. */
     struct hf_sp_device *ready;

@@ -3,6 +3,9 @@
 #include "node.h"
 
 #define DEATHS_EVERY_MS 500
+/* After so many failed births, a device's next goes alone; and then only with its records. */
+#define FAILURES_TO_GO_ALONE 2
+#define FAILURES_TO_SHUN 3
 
 struct hf_sp_node *hf_sp_node_new(const struct hf_connection_config *config)
 {
@@ -42,6 +45,31 @@ void hf_sp_observe(struct hf_sp_node *node, const struct hf_record *record)
 void hf_sp_set_caught_up(struct hf_sp_node *node, bool caught_up)
 {
     node->caught_up = caught_up;
+}
+
+void hf_sp_set_all_read(struct hf_sp_node *node, bool all_read)
+{
+    node->all_read = all_read;
+}
+
+static bool is_shunned(const struct hf_sp_device *device)
+{
+    return device->failed_births == FAILURES_TO_SHUN;
+}
+
+void hf_sp_tell_birth_fate(struct hf_sp_node *node, size_t slot, enum hf_sp_birth_fate fate)
+{
+    struct hf_sp_device *device = node->devices.slots[slot];
+
+    if (fate == HF_SP_BIRTH_TAKEN) {
+        device->failed_births = 0;
+        return;
+    }
+    device->born = false;
+    if (fate == HF_SP_BIRTH_DISCARDED)
+        device->failed_births = FAILURES_TO_SHUN;
+    else if (!is_shunned(device))
+        device->failed_births++;
 }
 
 void hf_sp_begin(struct hf_sp_node *node, struct hf_sp_opening opening)
@@ -90,6 +118,8 @@ static void start(struct hf_sp_node *node, const char *verb, const struct hf_sp_
     hf_sp_put_topic(&node->topic, node->devices.config, verb,
                     device != NULL ? hf_buffer_bytes(&device->id) : (struct hf_bytes){0});
     hf_sp_put_head(&node->payload, node->devices.now.wall_ms, node->seq++);
+    node->slot = device != NULL ? device->slot : 0;
+    node->lone_birth = false;
 }
 
 static enum hf_sp_verb write_node_birth(struct hf_sp_node *node)
@@ -166,14 +196,23 @@ static enum hf_sp_verb continue_births(struct hf_sp_node *node)
     const struct hf_sp_devices *devices = &node->devices;
     const struct hf_sp_stamp oldest = {.accepted = node->opening.oldest};
 
+    if (node->lone_birth && !node->all_read)
+        return HF_SP_NOTHING;
     while (node->next_slot < devices->count) {
-        struct hf_sp_device *device = devices->slots[node->next_slot++];
+        struct hf_sp_device *device = devices->slots[node->next_slot];
+        const bool alone = device->failed_births == FAILURES_TO_GO_ALONE;
 
+        if (alone && !node->all_read)
+            return HF_SP_NOTHING;
+        node->next_slot++;
         device->owed = device->prev != NULL || (node->opening.has_backlog &&
                                                 !hf_sp_is_before(devices, device->heard, oldest));
-        if (device->id.size > 0 && hf_sp_room(node, device) > 0 &&
-            (device->owed || !hf_sp_is_silent(devices, device)))
-            return write_device_birth(node, device);
+        if (device->id.size > 0 && hf_sp_room(node, device) > 0 && !is_shunned(device) &&
+            (device->owed || !hf_sp_is_silent(devices, device))) {
+            write_device_birth(node, device);
+            node->lone_birth = alone;
+            return HF_SP_DBIRTH;
+        }
     }
     node->phase = HF_SP_DATA;
     node->next_slot = SIZE_MAX;
@@ -203,7 +242,7 @@ static enum hf_sp_verb bring_up_to_date(struct hf_sp_node *node)
         devices->changed = device->next_changed;
         device->is_changed = false;
         if (device->id.size == 0 || hf_sp_room(node, device) == 0 ||
-            (!device->born && hf_sp_is_silent(devices, device)))
+            (!device->born && (is_shunned(device) || hf_sp_is_silent(devices, device))))
             continue;
         if (!device->born || device->grown)
             return write_device_birth(node, device);
@@ -244,8 +283,11 @@ static enum hf_sp_verb write_next(struct hf_sp_node *node)
         return HF_SP_NOTHING;
     if (node->phase == HF_SP_NODE_BIRTH)
         return write_node_birth(node);
-    if (node->phase == HF_SP_DEVICE_BIRTHS && (verb = continue_births(node)) != HF_SP_NOTHING)
-        return verb;
+    if (node->phase == HF_SP_DEVICE_BIRTHS) {
+        verb = continue_births(node);
+        if (node->phase == HF_SP_DEVICE_BIRTHS)
+            return verb;
+    }
     hf_sp_tend_waiting(node);
     if (node->ready != NULL)
         return write_data(node, node->ready);
@@ -259,6 +301,7 @@ bool hf_sp_next(struct hf_sp_node *node, struct hf_sp_packet *packet)
     hf_buffer_clear(&node->payload);
     hf_buffer_clear(&node->tokens);
     packet->verb = write_next(node);
+    packet->slot = node->slot;
     packet->message = (struct hf_message){.topic = hf_buffer_bytes(&node->topic),
                                           .payload = hf_buffer_bytes(&node->payload)};
     packet->tokens = (const void *)node->tokens.data;

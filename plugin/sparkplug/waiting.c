@@ -79,7 +79,7 @@ void hf_sp_tend_waiting(struct hf_sp_node *node)
 
 int64_t hf_sp_due_ms(const struct hf_sp_node *node)
 {
-    return node->held != NULL ? node->held_ms + HOLD_MS : HF_NEVER;
+    return node->phase == HF_SP_DATA && node->held != NULL ? node->held_ms + HOLD_MS : HF_NEVER;
 }
 
 bool hf_sp_can_take(const struct hf_sp_node *node)

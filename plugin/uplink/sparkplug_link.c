@@ -83,6 +83,11 @@ static void on_down(void *context, enum hf_blame blame, const char *cause)
                      "%s after the births; check that it lets this client publish on "
                      "spBv1.0/%s/+/%s/#, and bridge_max_packet_size",
                      cause, self->config->sparkplug.group, self->config->sparkplug.node);
+    for (; blame != HF_BLAME_NONE && unread != NULL; unread = unread->next) {
+        if (unread->verb == HF_SP_DBIRTH)
+            hf_sp_tell_birth_fate(self->node, unread->slot,
+                                  unread->echoed ? HF_SP_BIRTH_TAKEN : HF_SP_BIRTH_CUT_OFF);
+    }
     if (self->link.inquiry == HF_SP_INQUIRED) {
         blame = HF_BLAME_NONE;
         text = self->link.end.text[0] != '\0' ? self->link.end : text;
@@ -130,7 +135,8 @@ static bool on_inbound(void *context, const struct hf_message *message)
 {
     struct hf_sp_uplink *self = context;
 
-    if (is_on(self, HF_SP_BIRTH_ECHO, message) || is_on(self, HF_SP_DATA_ECHO, message)) {
+    if (is_on(self, HF_SP_DATA_ECHO, message) || is_on(self, HF_SP_DEVICE_ECHO, message) ||
+        is_on(self, HF_SP_BIRTH_ECHO, message)) {
         self->memory.echoing |= address_bit(self);
         self->remarks.unchecked.text[0] = '\0';
         hf_sp_proof_echoed(&self->link.proof, message, self->now_ms);
@@ -224,6 +230,7 @@ void hf_sp_link_speak(struct hf_sp_uplink *self)
     if (!link->born || link->rebirth || link->host_visit != self->situation.host_visit)
         begin_births(self);
     while (hf_sp_link_can_publish(self)) {
+        hf_sp_set_all_read(self->node, link->proof.unread == NULL);
         if (!hf_sp_next(self->node, &packet))
             hf_error_set(&link->end, "out of memory");
         else if (packet.verb == HF_SP_NOTHING)
@@ -295,8 +302,8 @@ static void give_rulings(struct hf_sp_uplink *self)
 static void stop_echoes(struct hf_sp_uplink *self)
 {
     self->link.proof.wants_echoes = false;
-    hf_mqtt_uplink_unsubscribe(self->mqtt, topic_of(self, HF_SP_BIRTH_ECHO));
-    hf_mqtt_uplink_unsubscribe(self->mqtt, topic_of(self, HF_SP_DATA_ECHO));
+    for (enum hf_sp_topic topic = HF_SP_BIRTH_ECHO; topic <= HF_SP_DATA_ECHO; topic++)
+        hf_mqtt_uplink_unsubscribe(self->mqtt, topic_of(self, topic));
 }
 
 /* A server that has never echoed may only be denying this client the reading of its own topics. */
@@ -340,17 +347,24 @@ static void rule_on_first(struct hf_sp_uplink *self)
         do_without_echoes(self);
     }
 
-    const bool lost = hf_sp_proof_lacks_echo(&link->proof, sent);
+    const bool lost = sent->orphaned || hf_sp_proof_lacks_echo(&link->proof, sent);
+    const enum hf_sp_topic topic = sent->verb == HF_SP_NBIRTH ? HF_SP_BIRTH_ECHO
+                                   : sent->orphaned           ? HF_SP_DEVICE_ECHO
+                                                              : HF_SP_DATA_ECHO;
     if (lost)
-        hf_error_set(
-            &reason,
-            "the server read a message on %s and did not echo it; its ACL must let this "
-            "client publish and read there, unless sparkplug_echo is none",
-            topic_of(self, sent->verb == HF_SP_NBIRTH ? HF_SP_BIRTH_ECHO : HF_SP_DATA_ECHO));
+        hf_error_set(&reason,
+                     "the server read a message on %s and did not echo it; its ACL must let this "
+                     "client publish and read there, unless sparkplug_echo is none",
+                     topic_of(self, topic));
     if (lost && sent->verb == HF_SP_NBIRTH) {
         link->end = reason;
         return;
     }
+    if (sent->verb == HF_SP_DBIRTH)
+        hf_sp_tell_birth_fate(self->node, sent->slot,
+                              lost ? HF_SP_BIRTH_DISCARDED : HF_SP_BIRTH_TAKEN);
+    if (sent->verb == HF_SP_DBIRTH && lost)
+        hf_sp_proof_orphan(&link->proof);
     link->echo_failed |= lost;
     for (size_t i = 0; i < sent->token_count; i++)
         self->events.verdict(self->events.context, sent->tokens[i],

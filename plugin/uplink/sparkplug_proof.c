@@ -14,7 +14,8 @@ static uint64_t hash_of(const struct hf_message *message)
 
 static bool is_watched(const struct hf_sp_proof *proof, enum hf_sp_verb verb)
 {
-    return proof->wants_echoes && (verb == HF_SP_NBIRTH || verb == HF_SP_DDATA);
+    return proof->wants_echoes &&
+           (verb == HF_SP_NBIRTH || verb == HF_SP_DBIRTH || verb == HF_SP_DDATA);
 }
 
 bool hf_sp_proof_add(struct hf_sp_proof *proof, const struct hf_sp_packet *packet)
@@ -26,6 +27,7 @@ bool hf_sp_proof_add(struct hf_sp_proof *proof, const struct hf_sp_packet *packe
         return false;
     *sent = (struct hf_sp_sent){
         .verb = packet->verb,
+        .slot = packet->slot,
         .hash = is_watched(proof, packet->verb) ? hash_of(&packet->message) : 0,
         .read_ms = HF_NEVER,
         .token_count = packet->token_count,
@@ -64,6 +66,15 @@ void hf_sp_proof_echoed(struct hf_sp_proof *proof, const struct hf_message *echo
 bool hf_sp_proof_lacks_echo(const struct hf_sp_proof *proof, const struct hf_sp_sent *sent)
 {
     return is_watched(proof, sent->verb) && !sent->echoed;
+}
+
+void hf_sp_proof_orphan(struct hf_sp_proof *proof)
+{
+    for (struct hf_sp_sent *sent = proof->first->next; sent != NULL; sent = sent->next) {
+        if (sent->slot == proof->first->slot && sent->verb == HF_SP_DBIRTH)
+            return;
+        sent->orphaned |= sent->slot == proof->first->slot && sent->verb == HF_SP_DDATA;
+    }
 }
 
 int64_t hf_sp_proof_due_ms(const struct hf_sp_proof *proof)

@@ -9,8 +9,10 @@ struct hf_sp_sent {
     struct hf_sp_sent *prev;
     struct hf_sp_sent *next;
     enum hf_sp_verb verb;
+    size_t slot;
     uint64_t hash;
     bool echoed;
+    bool orphaned;   /* Data behind a DBIRTH that was thrown away, which no host can read. */
     int64_t read_ms; /* HF_NEVER until the server is known to have read it. */
     size_t token_count;
     uint64_t tokens[];
@@ -20,7 +22,7 @@ struct hf_sp_sent {
 struct hf_sp_proof {
     struct hf_sp_sent *first;
     struct hf_sp_sent *unread;
-    bool wants_echoes; /* Of each NBIRTH and DDATA. */
+    bool wants_echoes; /* Of each birth and DDATA. */
     int64_t echo_ms;   /* When the latest came. */
 };
 
@@ -32,6 +34,8 @@ void hf_sp_proof_echoed(struct hf_sp_proof *proof, const struct hf_message *echo
 
 /* Whether it has been waited for in vain, if it is due. */
 bool hf_sp_proof_lacks_echo(const struct hf_sp_proof *proof, const struct hf_sp_sent *sent);
+/* The first is a DBIRTH that was thrown away. */
+void hf_sp_proof_orphan(struct hf_sp_proof *proof);
 /* When the first can be ruled on. */
 int64_t hf_sp_proof_due_ms(const struct hf_sp_proof *proof);
 void hf_sp_proof_drop_first(struct hf_sp_proof *proof);

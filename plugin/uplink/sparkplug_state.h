@@ -13,6 +13,7 @@
 enum hf_sp_topic {
     HF_SP_COMMANDS,
     HF_SP_BIRTH_ECHO,
+    HF_SP_DEVICE_ECHO,
     HF_SP_DATA_ECHO,
     HF_SP_WILL,
     HF_SP_TOPIC_COUNT

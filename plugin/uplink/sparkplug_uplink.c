@@ -142,13 +142,14 @@ static enum hf_status assemble(struct hf_sp_uplink *self, struct hf_error *err)
 {
     static const char *const verbs[HF_SP_TOPIC_COUNT] = {[HF_SP_COMMANDS] = "NCMD",
                                                          [HF_SP_BIRTH_ECHO] = "NBIRTH",
+                                                         [HF_SP_DEVICE_ECHO] = "DBIRTH",
                                                          [HF_SP_DATA_ECHO] = "DDATA",
                                                          [HF_SP_WILL] = "NDEATH"};
     const struct hf_connection_config *config = self->config;
 
     for (size_t i = 0; i < HF_SP_TOPIC_COUNT; i++) {
         hf_sp_put_topic(&self->topics[i], config, verbs[i],
-                        hf_bytes_of(i == HF_SP_DATA_ECHO ? "+" : ""));
+                        hf_bytes_of(i == HF_SP_DEVICE_ECHO || i == HF_SP_DATA_ECHO ? "+" : ""));
         if (self->topics[i].failed)
             return hf_fail_memory(err);
         if (i != HF_SP_WILL)

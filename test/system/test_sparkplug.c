@@ -243,6 +243,28 @@ START_TEST(a_denial_that_begins_during_a_link_loses_nothing)
 }
 END_TEST
 
+START_TEST(a_device_whose_birth_is_denied_keeps_its_data_and_holds_up_no_other)
+{
+    char line[300];
+
+    snprintf(line, sizeof line, "acl_file %s",
+             hf_scratch_file("acl", "topic deny spBv1.0/plant/DBIRTH/gw1/sensor_data--b\n"
+                                    "topic spBv1.0/#\n"));
+    start((struct hf_site_plan){.connection = HF_HOST_LINES,
+                                .upstream = line,
+                                .link = HF_RELAY_CUT,
+                                .publisher.topic = "sensor_data/a"});
+    hf_site_say("sensor_data/b", "1");
+    hf_site_publish(3);
+    hf_relay_set(site.link, HF_RELAY_OPEN);
+    hf_await(hf_site_report().delivered >= 3);
+
+    const struct hf_report report = hf_site_report();
+    ck_assert_uint_eq(report.queued + report.parked, 1);
+    hf_scada_free(scada);
+}
+END_TEST
+
 /* The scripted server answers pings, and passes nothing on. */
 START_TEST(a_server_that_never_echoes_is_named_or_not_trusted)
 {
@@ -336,6 +358,7 @@ Suite *hf_test_suite(void)
     tcase_add_loop_test(faults, nothing_is_lost_while_the_host_restarts, 0, 3);
     tcase_add_test(faults, data_that_the_server_denies_is_kept);
     tcase_add_test(faults, a_denial_that_begins_during_a_link_loses_nothing);
+    tcase_add_test(faults, a_device_whose_birth_is_denied_keeps_its_data_and_holds_up_no_other);
     tcase_add_loop_test(faults, a_server_that_never_echoes_is_named_or_not_trusted, 0, 2);
     tcase_add_test(faults, a_server_that_has_denied_all_from_the_start_is_found_out);
     tcase_add_test(faults, a_full_disk_does_not_keep_the_node_down);
