@@ -21,7 +21,8 @@ void hf_sp_set_time(struct hf_sp_node *node, struct hf_moment now);
  * knows the devices, their data types and their current values. Showing one again does no harm. */
 void hf_sp_observe(struct hf_sp_node *node, const struct hf_record *record);
 
-/* Sets *out to a device that has changed since it was last saved; false if there is none. */
+/* Sets *out to a device that has changed since it was last saved; false if there is none. It is in
+ * parts, each after its size as a varint, of which most are the same as the last time. */
 bool hf_sp_save_next(struct hf_sp_node *node, size_t *slot, struct hf_buffer *out);
 /* Call it for each slot in turn, before anything is observed. False if no more can be taken. */
 bool hf_sp_restore(struct hf_sp_node *node, struct hf_bytes stored);

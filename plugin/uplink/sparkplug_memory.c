@@ -2,8 +2,9 @@
  *
  *     hash of group and node | next bdSeq | echoing | writable | slots | a cursor for each lane
  *
- * and "sparkplug/CONNECTION/SLOT" holds a device. Devices are set before the cursors, so a crash
- * can only have some records looked at twice. */
+ * and "sparkplug/CONNECTION/SLOT/N" holds a part of a device. Devices are set before the cursors,
+ * so a crash can only have some records looked at twice. The journal writes a note only if its
+ * value has changed. */
 #include "sparkplug_memory.h"
 
 #include "holdfast/topic.h"
@@ -34,6 +35,7 @@ void hf_sp_memory_close(struct hf_sp_memory *memory)
         hf_reader_free(memory->readers[lane]);
     hf_buffer_free(&memory->name);
     hf_buffer_free(&memory->note);
+    hf_buffer_free(&memory->device);
 }
 
 static uint64_t identity(const struct hf_sp_memory *memory)
@@ -43,11 +45,37 @@ static uint64_t identity(const struct hf_sp_memory *memory)
     return hf_bytes_hash(hf_bytes_of(names->node), hf_bytes_hash(hf_bytes_of(names->group), 0));
 }
 
-static const char *name_of_slot(struct hf_sp_memory *memory, size_t slot)
+static const char *name_of_part(struct hf_sp_memory *memory, size_t slot, size_t part)
 {
     hf_buffer_clear(&memory->name);
-    hf_buffer_printf(&memory->name, "%s/%zu", memory->config->name, slot);
+    hf_buffer_printf(&memory->name, "%s/%zu/%zu", memory->config->name, slot, part);
     return memory->name.failed ? "" : (const char *)memory->name.data;
+}
+
+/* Into memory->note. False past the device's last. */
+static bool get_part(struct hf_sp_memory *memory, size_t slot, size_t part)
+{
+    hf_journal_get_note(memory->journal, KIND, name_of_part(memory, slot, part), &memory->note);
+    return memory->note.size > 0;
+}
+
+static struct hf_bytes get_device(struct hf_sp_memory *memory, size_t slot)
+{
+    hf_buffer_clear(&memory->device);
+    for (size_t part = 0; get_part(memory, slot, part); part++) {
+        hf_buffer_put_varint(&memory->device, memory->note.size);
+        hf_buffer_put_bytes(&memory->device, hf_buffer_bytes(&memory->note));
+    }
+    return hf_buffer_bytes(&memory->device);
+}
+
+static void set_device(struct hf_sp_memory *memory, size_t slot, struct hf_bytes device)
+{
+    struct hf_scanner parts = {.rest = device};
+
+    for (size_t part = 0; parts.rest.size > 0 || get_part(memory, slot, part); part++)
+        hf_journal_set_note(memory->journal, KIND, name_of_part(memory, slot, part),
+                            hf_scan_bytes(&parts, hf_scan_varint(&parts)));
 }
 
 void hf_sp_memory_load(struct hf_sp_memory *memory)
@@ -67,8 +95,7 @@ void hf_sp_memory_load(struct hf_sp_memory *memory)
     /* Under another group or node id it is a new edge node, which starts from nothing. */
     if (!same_node) {
         for (size_t slot = 0; slot < slots; slot++)
-            hf_journal_set_note(memory->journal, KIND, name_of_slot(memory, slot),
-                                (struct hf_bytes){0});
+            set_device(memory, slot, (struct hf_bytes){0});
         return;
     }
     memory->next_bdseq = next_bdseq;
@@ -79,25 +106,18 @@ void hf_sp_memory_load(struct hf_sp_memory *memory)
         memory->cursors[lane] = HF_MIN(cursor, hf_queue_tail(memory->queues[lane]));
     }
     for (; memory->slots < slots; memory->slots++) {
-        hf_journal_get_note(memory->journal, KIND, name_of_slot(memory, memory->slots),
-                            &memory->note);
-        if (!hf_sp_restore(memory->node, hf_buffer_bytes(&memory->note)))
+        if (!hf_sp_restore(memory->node, get_device(memory, memory->slots)))
             break;
     }
-}
-
-static void set_note(struct hf_sp_memory *memory, const char *name)
-{
-    if (!memory->note.failed)
-        hf_journal_set_note(memory->journal, KIND, name, hf_buffer_bytes(&memory->note));
 }
 
 void hf_sp_memory_save(struct hf_sp_memory *memory)
 {
     struct hf_buffer *note = &memory->note;
 
-    for (size_t slot = 0; hf_sp_save_next(memory->node, &slot, note);) {
-        set_note(memory, name_of_slot(memory, slot));
+    for (size_t slot = 0; hf_sp_save_next(memory->node, &slot, &memory->device);) {
+        if (!memory->device.failed)
+            set_device(memory, slot, hf_buffer_bytes(&memory->device));
         memory->slots = HF_MAX(memory->slots, slot + 1);
     }
     hf_buffer_clear(note);
@@ -108,7 +128,8 @@ void hf_sp_memory_save(struct hf_sp_memory *memory)
     hf_buffer_put_varint(note, memory->slots);
     for (enum hf_lane lane = 0; lane < HF_SENT_LANES; lane++)
         hf_buffer_put_varint(note, memory->cursors[lane]);
-    set_note(memory, memory->config->name);
+    if (!note->failed)
+        hf_journal_set_note(memory->journal, KIND, memory->config->name, hf_buffer_bytes(note));
 }
 
 enum hf_status hf_sp_memory_take_bdseq(struct hf_sp_memory *memory, uint8_t *bdseq,

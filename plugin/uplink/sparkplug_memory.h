@@ -16,6 +16,7 @@ struct hf_sp_memory {
     bool loaded;
     struct hf_buffer name;
     struct hf_buffer note;
+    struct hf_buffer device;
 
     /* These are kept. */
     uint8_t next_bdseq;

@@ -252,6 +252,39 @@ START_TEST(only_dead_devices_make_room_for_new_ones)
 }
 END_TEST
 
+START_TEST(a_new_value_changes_little_of_what_is_stored)
+{
+    char *wide = repeat("{", "\"m#\":#,", 1000, "\"last\":0}");
+    struct hf_buffer before = {0};
+    struct hf_buffer after = {0};
+    size_t changed = 0;
+    size_t slot;
+
+    accept("a", wide);
+    ck_assert(hf_sp_save_next(node, &slot, &before));
+    ck_assert_uint_lt(before.size, 2 * strlen(wide));
+    ck_assert(!hf_sp_save_next(node, &slot, &after));
+    accept("a", "{\"m500\":0.1}");
+    ck_assert(hf_sp_save_next(node, &slot, &after));
+
+    struct hf_scanner old = {.rest = hf_buffer_bytes(&before)};
+    for (struct hf_scanner parts = {.rest = hf_buffer_bytes(&after)}; parts.rest.size > 0;) {
+        const struct hf_bytes part = hf_scan_bytes(&parts, hf_scan_varint(&parts));
+        if (!hf_bytes_equal(part, hf_scan_bytes(&old, hf_scan_varint(&old))))
+            changed += part.size;
+    }
+    ck_assert_uint_lt(changed, 600);
+    accept("a", "{\"last\":2}");
+    restart();
+    BEGIN();
+    ck_assert_str_eq(hf_sp_host_value(host, "a", "m500"), "0.1");
+    ck_assert_str_eq(hf_sp_host_value(host, "a", "m999"), "999");
+    hf_buffer_free(&before);
+    hf_buffer_free(&after);
+    free(wide);
+}
+END_TEST
+
 START_TEST(a_long_array_travels_as_its_text)
 {
     char *payload = repeat("[", "#,", 5000, "0]");
@@ -440,6 +473,7 @@ Suite *hf_test_suite(void)
     tcase_add_test(tcase, a_device_with_too_many_metrics_keeps_those_it_has);
     tcase_add_test(tcase, only_dead_devices_make_room_for_new_ones);
     tcase_add_test(tcase, a_long_array_travels_as_its_text);
+    tcase_add_test(tcase, a_new_value_changes_little_of_what_is_stored);
     tcase_add_test(tcase, births_have_the_newest_values_and_the_backlog_is_history);
     tcase_add_test(tcase, a_newest_value_that_went_as_history_or_never_becomes_current);
     tcase_add_test(tcase, a_value_that_a_rebirth_has_overtaken_is_history);
