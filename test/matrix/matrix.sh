@@ -18,9 +18,9 @@ cross() {
 
 # The root of bookworm gets no package but by `make deps`, which proves that list complete.
 describe() {
-    root=$1 release=$1 deps=deps goals=(test) settings=(WERROR=1)
+    root=$1 release=$1 deps=deps goals=(test) settings=(WERROR=1 CFLAGS=-O2)
     case $1 in
-    bookworm) goals=(demo test) ;;
+    bookworm) goals=(demo test) settings=(WERROR=1) ;;
     trixie | sid) ;;
     arm64) cross arm64 trixie aarch64-linux-gnu qemu-aarch64 ;;
     # The last release whose time_t has 32 bits.
