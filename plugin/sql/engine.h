@@ -60,7 +60,7 @@ int hf_sql_confine(sqlite3 *db, struct hf_sql *sql);
 void hf_budget_start(struct hf_query *query);
 void hf_budget_note_failure(struct hf_query *query);
 
-/* The rule's statement, which is valid, with text in `records` made NULL where it is taken for a
+/* The rule's statement, which is valid, with text from a payload made NULL where it is taken for a
  * number. */
 void hf_sql_put_with_numbers(struct hf_buffer *out, const struct hf_rule_config *rule);
 

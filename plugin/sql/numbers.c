@@ -1,6 +1,6 @@
 /* SQLite ranks text above every number and counts it as 0, so a field such as n/a would fire a
- * trigger. It has no hook for that. Instead, where a statement plainly takes a column of `records`
- * for a number, the column is wrapped in a function that makes other text NULL. */
+ * trigger. It has no hook for that. Instead, where a statement plainly takes a column of `records`,
+ * or what ->> finds, for a number, that is wrapped in a function that makes other text NULL. */
 #include <ctype.h>
 #include <string.h>
 #include <strings.h>
@@ -24,6 +24,12 @@
 
 static void as_number(sqlite3_context *context, int count, sqlite3_value **arguments)
 {
+    const int given = sqlite3_value_type(arguments[0]);
+
+    if (given == SQLITE_INTEGER || given == SQLITE_FLOAT) {
+        sqlite3_result_value(context, arguments[0]);
+        return;
+    }
     /* A copy, since asking turns digits such as 007 into a number. */
     sqlite3_value *value = sqlite3_value_dup(arguments[0]);
     const int type = value != NULL ? sqlite3_value_numeric_type(value) : SQLITE_NULL;
@@ -116,6 +122,23 @@ static bool names_column(const struct hf_rule_config *rule, const struct hf_byte
     return false;
 }
 
+/* The last token of the operand that this name begins, or NULL if it is none that may be wrapped.
+ */
+static const struct hf_bytes *end_of_operand(const struct hf_rule_config *rule,
+                                             const struct hf_bytes *name)
+{
+    const struct hf_bytes *last = name;
+
+    while (is_among(last[1], " -> ->> ") && (last[2].data[0] == '\'' || is_number(last[2])))
+        last += 2;
+    if (last == name)
+        return names_column(rule, name) ? name : NULL;
+    return is_among(last[-1], " ->> ") && hf_is_word_part((char)name->data[0]) &&
+                   !is_among(*name, NEVER_A_COLUMN)
+               ? last
+               : NULL;
+}
+
 /* Goes by the tokens on either side of an operand. */
 static bool is_taken_for_number(const struct hf_bytes *before, const struct hf_bytes *after)
 {
@@ -146,11 +169,12 @@ void hf_sql_put_with_numbers(struct hf_buffer *out, const struct hf_rule_config 
     const struct hf_bytes *tokens = (void *)list.data;
     for (size_t i = REACH; !list.failed && tokens[i].size > 0; i++) {
         const struct hf_bytes *first = &tokens[is_among(tokens[i - 1], " . ") ? i - 2 : i];
+        const struct hf_bytes *last = end_of_operand(rule, &tokens[i]);
 
-        if (!names_column(rule, &tokens[i]) || !is_taken_for_number(first - 1, &tokens[i + 1]))
+        if (last == NULL || !is_taken_for_number(first - 1, last + 1))
             continue;
         hf_buffer_put(out, copied, (size_t)(first->data - copied));
-        copied = tokens[i].data + tokens[i].size;
+        copied = last->data + last->size;
         hf_buffer_printf(out, " " FUNCTION "(%.*s)", (int)(copied - first->data),
                          (const char *)first->data);
     }

@@ -56,7 +56,8 @@ static enum hf_status prepare_with_numbers(struct hf_query *query, sqlite3 *db,
     hf_sql_put_with_numbers(&sql, query->rule);
     if (sql.failed)
         status = hf_fail_memory(err);
-    else if (sqlite3_prepare_v3(db, (const char *)sql.data, -1, SQLITE_PREPARE_PERSISTENT,
+    else if (sql.size > strlen(query->rule->sql) &&
+             sqlite3_prepare_v3(db, (const char *)sql.data, -1, SQLITE_PREPARE_PERSISTENT,
                                 &query->statement, NULL) != SQLITE_OK)
         status = explain_refusal(db, query->rule, err);
     hf_buffer_free(&sql);
@@ -99,7 +100,7 @@ enum hf_status hf_query_new(struct hf_sql *sql, const struct hf_rule_config *rul
     if (status == HF_OK)
         status = prepare(query, db, err);
     query->written = query->statement;
-    if (status == HF_OK && rule->column_count > 0)
+    if (status == HF_OK)
         status = prepare_with_numbers(query, db, err);
     if (status == HF_OK)
         status = make_keys(query, err);

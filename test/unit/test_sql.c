@@ -109,6 +109,10 @@ static const struct example examples[] = {
     ROW("records csv end value\nsql SELECT avg(value), max(end), max(value) > 5 AS high, \\\n"
         "CASE WHEN 1 THEN 2 END + 1 AS n FROM records",
         "a,n/a\nb,3\n", "o {\"avg(value)\":3.0,\"max(end)\":\"b\",\"high\":0,\"n\":3}\n"),
+    ROW("sql SELECT payload->>0 * 1e7 AS a, 5 < m.payload->1->>'n' AS b, payload->>0 > '' AS c, "
+        "\\\n"
+        "payload->>0 || 1 > 5 AS d FROM message AS m",
+        "[\"n/a\",{\"n\":\"2\"}]", "o {\"a\":null,\"b\":0,\"c\":1,\"d\":1}\n"),
     ROW("sql SELECT as_number(payload->>0) AS a, as_number(payload->>1) AS b FROM message",
         "[\"n/a\",\"12\"]", "o {\"a\":null,\"b\":12}\n"),
     ROW(CSV " WHERE +uri < 'c'", "a,1,0.5\nb,2,-3", TWO_ROWS),
