@@ -1,5 +1,6 @@
 #include "metrics_feed.h"
 
+#include <errno.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <time.h>
@@ -109,9 +110,15 @@ static void fetch(struct hf_feed *feed)
     pthread_mutex_unlock(&feed->lock);
 }
 
+/* When one thread changes the user, the C library sends the others a signal. */
 static bool rings_within(const struct hf_bell *bell, int timeout_ms)
 {
-    return poll(&(struct pollfd){.fd = bell->fd, .events = POLLIN}, 1, timeout_ms) > 0;
+    int ready;
+
+    do
+        ready = poll(&(struct pollfd){.fd = bell->fd, .events = POLLIN}, 1, timeout_ms);
+    while (ready < 0 && errno == EINTR);
+    return ready > 0;
 }
 
 static void *run(void *argument)

@@ -1,6 +1,7 @@
 /* holdfast top in a pseudo-terminal, beside a real gateway. */
 #include <fcntl.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <termios.h>
@@ -156,6 +157,25 @@ START_TEST(a_pipe_gets_the_view_once_as_plain_text)
 }
 END_TEST
 
+START_TEST(root_waits_for_the_first_answer_while_it_changes_its_user)
+{
+    if (geteuid() != 0) {
+        fprintf(stderr, "%s: skipped, as it needs root\n", tcase_name());
+        return;
+    }
+    const char *dir = hf_scratch_dir("journal");
+
+    ck_assert_int_eq(chown(dir, 65534, 65534), 0);
+    for (int i = 0; i < 10; i++) {
+        struct hf_run run = hf_run(HF_ARGS(command, "-d", dir, "top"));
+
+        hf_assert_contains(run.output, "no report");
+        ck_assert_ptr_null(strstr(run.output, "does not answer"));
+        hf_run_free(&run);
+    }
+}
+END_TEST
+
 Suite *hf_test_suite(void)
 {
     Suite *suite = suite_create("top");
@@ -168,5 +188,6 @@ Suite *hf_test_suite(void)
     tcase_add_test(screen, a_wider_terminal_gets_more_columns);
     hf_add_table_test(screen, a_terminal_with_no_cursor_gets_the_view_once, plain_terminals);
     tcase_add_test(screen, a_pipe_gets_the_view_once_as_plain_text);
+    tcase_add_test(screen, root_waits_for_the_first_answer_while_it_changes_its_user);
     return suite;
 }
