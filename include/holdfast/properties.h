@@ -4,6 +4,9 @@
 
 #include "holdfast/buffer.h"
 
+/* The user property by which `stamp` names a message, the same on every resend. */
+#define HF_STAMP_ID "hf-id"
+
 enum hf_property_id {
     HF_PROPERTY_PAYLOAD_FORMAT = 0x01, /* number */
     HF_PROPERTY_EXPIRY = 0x02,         /* number, in seconds */
@@ -24,5 +27,7 @@ struct hf_property {
 /* False at the end, and with scanner->failed set at anything that is not one of these. */
 bool hf_property_next(struct hf_scanner *scanner, struct hf_property *property);
 void hf_property_put(struct hf_buffer *buffer, const struct hf_property *property);
+/* The value of the first user property of that name. False if there is none. */
+bool hf_property_find_user(struct hf_bytes properties, const char *name, struct hf_bytes *value);
 
 #endif

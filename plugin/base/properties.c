@@ -42,6 +42,19 @@ bool hf_property_next(struct hf_scanner *scanner, struct hf_property *property)
     return !scanner->failed;
 }
 
+bool hf_property_find_user(struct hf_bytes properties, const char *name, struct hf_bytes *value)
+{
+    struct hf_scanner scanner = {.rest = properties};
+
+    for (struct hf_property property; hf_property_next(&scanner, &property);) {
+        if (property.id == HF_PROPERTY_USER && hf_bytes_equal(property.name, hf_bytes_of(name))) {
+            *value = property.value;
+            return true;
+        }
+    }
+    return false;
+}
+
 void hf_property_put(struct hf_buffer *buffer, const struct hf_property *property)
 {
     const size_t width = number_width(property->id);

@@ -51,7 +51,7 @@ static void put_stamp(struct hf_forward *forward, const struct hf_record *record
     if (!has_id) {
         snprintf(text, sizeof text, "%016" PRIx64 "-%" PRIu64, record->id.origin,
                  record->id.serial);
-        put_user(&forward->properties, "hf-id", text);
+        put_user(&forward->properties, HF_STAMP_ID, text);
         snprintf(text, sizeof text, "%" PRId64, hf_moment_wall_ms(record->accepted, forward->now));
         put_user(&forward->properties, "hf-time", text);
     }
@@ -80,7 +80,7 @@ struct hf_record hf_dress(struct hf_forward *forward, const struct hf_flight *fl
 
     hf_buffer_clear(out);
     while (hf_property_next(&scanner, &property)) {
-        has_id |= is_user(&property, "hf-id");
+        has_id |= is_user(&property, HF_STAMP_ID);
         has_historical |= is_user(&property, "hf-historical");
         if (property.id != HF_PROPERTY_EXPIRY)
             hf_property_put(out, &property);

@@ -87,8 +87,20 @@ static enum hf_status add_parked(struct hf_job *job, struct hf_journal *journal,
     return status;
 }
 
+/* Each resend of a stamped message gives its rows the same ids, so a database gets them once. */
+static void name_after_stamp(struct hf_record *row, const struct hf_message *message,
+                             const struct hf_rule_config *rule, uint64_t number)
+{
+    struct hf_bytes stamp;
+
+    if (hf_property_find_user(message->properties, HF_STAMP_ID, &stamp))
+        row->id = (struct hf_message_id){
+            hf_bytes_hash(stamp, hf_bytes_hash(hf_bytes_of(rule->name), 0)), number};
+}
+
 static void add_row(struct hf_job *job, const struct hf_route *route,
-                    const struct hf_arrival *arrival, const struct hf_effect *effect)
+                    const struct hf_arrival *arrival, const struct hf_effect *effect,
+                    uint64_t number)
 {
     const size_t index =
         effect->action->kind == HF_ACTION_TO ? effect->action->connection : route->outlet_count - 1;
@@ -100,6 +112,7 @@ static void add_row(struct hf_job *job, const struct hf_route *route,
 
     record.message =
         (struct hf_message){.topic = effect->topic, .payload = effect->payload, .qos = 1};
+    name_after_stamp(&record, &arrival->message, effect->rule, number);
     route->setup.sink.arriving(route->setup.sink.context, index);
     hf_load_add(&job->load, outlet->queues[lane], &record);
 }
@@ -111,13 +124,14 @@ enum hf_status hf_job_add_effects(struct hf_job *job, const struct hf_route *rou
     const struct hf_route_setup *setup = &route->setup;
     struct hf_scanner effects = {.rest = hf_buffer_bytes(&job->effects)};
     struct hf_effect effect;
+    uint64_t rows = 0;
     enum hf_status status = HF_OK;
 
     while (status == HF_OK && hf_rules_next_effect(setup->rules, &effects, &effect)) {
         if (effect.action == NULL)
             status = add_parked(job, setup->journal, arrival, &effect, err);
         else if (effect.action->kind != HF_ACTION_OPEN)
-            add_row(job, route, arrival, &effect);
+            add_row(job, route, arrival, &effect, rows++);
         else if ((status = hf_job_need_gates(job, setup->gates, err)) == HF_OK)
             hf_gates_draft_opening(setup->gates, effect.action->target, now);
     }
@@ -140,15 +154,12 @@ enum hf_status hf_job_finish(struct hf_job *job, const struct hf_route_setup *se
 /* *value stays NULL if there is none. False when out of memory. */
 static bool copy_user_property(struct hf_bytes properties, const char *name, char **value)
 {
-    struct hf_scanner scanner = {.rest = properties};
+    struct hf_bytes found;
 
-    for (struct hf_property property; hf_property_next(&scanner, &property);) {
-        if (is_user_property(&property, name)) {
-            *value = strndup((const char *)property.value.data, property.value.size);
-            return *value != NULL;
-        }
-    }
-    return true;
+    if (!hf_property_find_user(properties, name, &found))
+        return true;
+    *value = strndup((const char *)found.data, found.size);
+    return *value != NULL;
 }
 
 static enum hf_status run_again(const struct hf_route *route, size_t rule,

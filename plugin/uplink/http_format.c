@@ -3,6 +3,7 @@
 #include <openssl/sha.h>
 #include <string.h>
 
+#include "holdfast/properties.h"
 #include "holdfast/random.h"
 
 #define MAX_TABLE_NAME 192 /* TDengine's limit. */
@@ -128,16 +129,16 @@ bool hf_http_row_is_column(const struct hf_http_row *row, const struct hf_field 
            !has_key(field, config->time_field != NULL ? config->time_field : "ts");
 }
 
-/* An imported record brings its id, and may have been edited since. */
+/* A stamp outlasts a resend by the gateway before this one. An imported record brings its id, and
+ * may have been edited since. */
 static uint64_t owner_of(const struct hf_record *record, uint64_t series)
 {
-    uint8_t id[2 * sizeof(uint64_t)];
+    struct hf_bytes id = {(const uint8_t *)&record->id, sizeof record->id};
 
     if (record->send_qos == 0)
         return hf_random_seed();
-    memcpy(id, &record->id, sizeof id);
-    return hf_bytes_hash(record->message.payload,
-                         hf_bytes_hash((struct hf_bytes){id, sizeof id}, series));
+    hf_property_find_user(record->message.properties, HF_STAMP_ID, &id);
+    return hf_bytes_hash(record->message.payload, hf_bytes_hash(id, series));
 }
 
 enum hf_status hf_http_row_claim(struct hf_http_row *row, const struct hf_record *record,

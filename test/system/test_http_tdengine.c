@@ -1,6 +1,7 @@
 /* Rows into the stand-in for TDengine, through the whole plugin. */
 #include <inttypes.h>
 #include <limits.h>
+#include <mqtt_protocol.h>
 #include <stdlib.h>
 
 #include "support/command.h"
@@ -213,6 +214,32 @@ START_TEST(rows_of_one_millisecond_are_each_written_once)
 }
 END_TEST
 
+static const char *const feeds[] = {
+    LOCKS "topic l out 1", LOCKS
+    "rule r\non l\nto db\nsql SELECT payload->>'ts' AS ts, 'a' AS id, 7 AS longitude FROM message"};
+
+START_TEST(a_stamped_message_that_comes_twice_is_one_row)
+{
+    static const char *const stamps[] = {"ab-1", "ab-2", "ab-1"};
+
+    start(versions[0], feeds[_i]);
+    char *text = hf_format("{\"ts\":%" PRId64 ",\"id\":\"a\",\"longitude\":7}", ts);
+    for (size_t i = 0; i < HF_COUNT(stamps); i++) {
+        mosquitto_property *properties = NULL;
+
+        mosquitto_property_add_string_pair(&properties, MQTT_PROP_USER_PROPERTY, "hf-id",
+                                           stamps[i]);
+        ck_assert(hf_is_success(hf_publish_once(
+            (struct hf_client_options){.port = site.gateway->port},
+            (struct hf_publication){"l", hf_bytes_of(text), .qos = 1, .properties = properties})));
+        mosquitto_property_free_all(&properties);
+    }
+    free(text);
+    hf_await_posted(3, 0);
+    ck_assert_uint_eq(stored(), 2);
+}
+END_TEST
+
 START_TEST(a_reload_forgets_no_time)
 {
     start(versions[0], LOCKS);
@@ -265,5 +292,6 @@ Suite *hf_test_suite(void)
     tcase_add_test(tcase, a_reload_forgets_no_time);
     tcase_add_test(tcase, a_precision_that_the_database_lacks_merges_nothing);
     tcase_add_test(tcase, payloads_without_a_time_fill_a_table_that_exists);
+    hf_add_table_test(tcase, a_stamped_message_that_comes_twice_is_one_row, feeds);
     return suite;
 }
