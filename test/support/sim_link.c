@@ -168,7 +168,7 @@ static void carry(struct hf_sim *sim, size_t size)
     link->base.bytes_sent += size + HEADER_SIZE;
     link->free_us = HF_MAX(link->free_us, sim->now_ms * 1000);
     if (link->bits_per_s > 0)
-        link->free_us += (int64_t)((size + HEADER_SIZE) * 8000000 / link->bits_per_s);
+        link->free_us += (int64_t)((size + HEADER_SIZE) * UINT64_C(8000000) / link->bits_per_s);
 }
 
 static void flush(struct hf_uplink *uplink)
