@@ -90,10 +90,19 @@ static int decode(const struct hf_property *property, mosquitto_property **list)
 int hf_properties_decode(struct hf_bytes properties, mosquitto_property **list)
 {
     struct hf_scanner scanner = {.rest = properties};
+    /* Mosquitto walks a list to its end for each addition, so it is shown only the end. */
+    union {
+        const mosquitto_property *found;
+        mosquitto_property *item;
+    } last = {*list};
 
     for (struct hf_property property; hf_property_next(&scanner, &property);) {
-        if (decode(&property, list) == MOSQ_ERR_NOMEM)
+        if (decode(&property, &last.item) == MOSQ_ERR_NOMEM)
             return MOSQ_ERR_NOMEM;
+        if (*list == NULL)
+            *list = last.item;
+        else if (mosquitto_property_next(last.found) != NULL)
+            last.found = mosquitto_property_next(last.found);
     }
     return MOSQ_ERR_SUCCESS;
 }

@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "holdfast/pack.h"
+#include "holdfast/properties.h"
 #include "holdfast/random.h"
 #include "support/command.h"
 #include "support/port.h"
@@ -95,6 +97,40 @@ START_TEST(a_message_keeps_its_flags_and_properties)
     ck_assert_pstr_eq(type, "x/y");
     free(type);
     mosquitto_property_free_all(&properties);
+}
+END_TEST
+
+/* They pack into a few bytes, and must not cost the receiver the square of their number. */
+START_TEST(a_great_many_properties_do_not_stall_the_receiver)
+{
+    struct hf_buffer properties = {0};
+    struct hf_buffer hello = {0};
+    struct hf_buffer pack = {0};
+    struct hf_packer *packer = hf_packer_new();
+
+    start(UNPACK "unpack unheard", (struct hf_site_plan){0});
+    for (int i = 0; i < 400000; i++)
+        hf_property_put(&properties, &(struct hf_property){HF_PROPERTY_USER, 0, hf_bytes_of("k"),
+                                                           hf_bytes_of("v")});
+
+    const struct hf_packed messages[] = {
+        {.message = {.topic = hf_bytes_of("unheard"), .properties = hf_buffer_bytes(&properties)}},
+        {.message = {.topic = hf_bytes_of("sensor_data/last"), .payload = hf_bytes_of("1")}},
+    };
+    hf_pack_put_head(&hello, HF_PACK_HELLO, 1, 0);
+    hf_pack_put_head(&pack, HF_PACK_MESSAGES, 1, 1);
+    hf_packer_restart(packer, 0);
+    ck_assert(hf_packer_write(packer, messages, HF_COUNT(messages), &pack));
+    for (int i = 0; i < 2; i++)
+        hf_publish_once((struct hf_client_options){.port = site.upstream->port, .session = "many"},
+                        (struct hf_publication){HF_PACK_TOPIC "many",
+                                                hf_buffer_bytes(i == 0 ? &hello : &pack), 1, false,
+                                                NULL});
+    hf_await(hf_subscriber_sees(site.consumer, "sensor_data/last", "1"));
+    hf_packer_free(packer);
+    hf_buffer_free(&properties);
+    hf_buffer_free(&hello);
+    hf_buffer_free(&pack);
 }
 END_TEST
 
@@ -375,6 +411,7 @@ Suite *hf_test_suite(void)
 
     tcase_add_test(flow, a_backlog_arrives_in_order_and_small_and_no_pack_shows);
     tcase_add_test(flow, a_message_keeps_its_flags_and_properties);
+    tcase_add_test(flow, a_great_many_properties_do_not_stall_the_receiver);
     tcase_add_test(flow, high_priority_does_not_wait_and_commands_come_down);
     tcase_add_test(flow, what_goes_both_ways_does_not_come_back);
     tcase_add_test(flow, unpack_rate_paces_what_is_safe_and_high_priority_passes_it);
