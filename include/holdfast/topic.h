@@ -20,5 +20,7 @@ size_t hf_utf8_read(struct hf_bytes text, uint32_t *code);
 
 /* The same, but also 0 for a control character. MQTT servers may hang up on either. */
 size_t hf_printable_length(struct hf_bytes text);
+/* Whether it is UTF-8 without control characters, other than tabs if those are allowed. */
+bool hf_is_printable(struct hf_bytes text, bool tabs);
 
 #endif

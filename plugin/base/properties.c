@@ -1,5 +1,7 @@
 #include "holdfast/properties.h"
 
+#include "holdfast/topic.h"
+
 static struct hf_bytes scan_counted(struct hf_scanner *scanner)
 {
     return hf_scan_bytes(scanner, hf_scan_uint(scanner, 2));
@@ -66,4 +68,21 @@ void hf_property_put(struct hf_buffer *buffer, const struct hf_property *propert
         hf_buffer_put_uint(buffer, property->number, width);
     else
         put_counted(buffer, property->value);
+}
+
+bool hf_properties_are_valid(struct hf_bytes properties)
+{
+    struct hf_scanner scanner = {.rest = properties};
+    uint64_t seen = 0;
+
+    for (struct hf_property property; hf_property_next(&scanner, &property);) {
+        const uint64_t bit = property.id == HF_PROPERTY_USER ? 0 : UINT64_C(1) << property.id;
+
+        if ((seen & bit) != 0 || !hf_is_printable(property.name, false) ||
+            (property.id != HF_PROPERTY_CORRELATION_DATA &&
+             !hf_is_printable(property.value, false)))
+            return false;
+        seen |= bit;
+    }
+    return !scanner.failed;
 }

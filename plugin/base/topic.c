@@ -36,17 +36,23 @@ size_t hf_printable_length(struct hf_bytes text)
     return control || noncharacter ? 0 : length;
 }
 
+bool hf_is_printable(struct hf_bytes text, bool tabs)
+{
+    for (struct hf_scanner scanner = {.rest = text}; scanner.rest.size > 0;) {
+        const bool tab = tabs && scanner.rest.data[0] == '\t';
+        if (hf_scan_bytes(&scanner, tab ? 1 : hf_printable_length(scanner.rest)).size == 0)
+            return false;
+    }
+    return true;
+}
+
 static const char *text_fault(struct hf_bytes text)
 {
     if (text.size == 0)
         return "it is empty";
     if (text.size > HF_TOPIC_MAX)
         return "it is longer than 65,535 bytes";
-    for (struct hf_scanner scanner = {.rest = text}; scanner.rest.size > 0;) {
-        if (hf_scan_bytes(&scanner, hf_printable_length(scanner.rest)).size == 0)
-            return "it has a control character, or is not UTF-8";
-    }
-    return NULL;
+    return hf_is_printable(text, false) ? NULL : "it has a control character, or is not UTF-8";
 }
 
 const char *hf_topic_name_fault(struct hf_bytes name)

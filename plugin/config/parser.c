@@ -5,6 +5,7 @@
 #include <utlist.h>
 
 #include "block.h"
+#include "holdfast/topic.h"
 #include "holdfast/values.h"
 #include "names.h"
 #include "rules.h"

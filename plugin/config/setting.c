@@ -7,16 +7,6 @@
 #include "holdfast/values.h"
 #include "names.h"
 
-bool hf_is_printable(struct hf_bytes text, bool tabs)
-{
-    for (struct hf_scanner scanner = {.rest = text}; scanner.rest.size > 0;) {
-        const bool tab = tabs && scanner.rest.data[0] == '\t';
-        if (hf_scan_bytes(&scanner, tab ? 1 : hf_printable_length(scanner.rest)).size == 0)
-            return false;
-    }
-    return true;
-}
-
 static enum hf_status judge_leftover(const struct hf_directive *row, struct hf_setting *setting,
                                      struct hf_error *err)
 {

@@ -9,7 +9,4 @@
 enum hf_status hf_setting_parse(const struct hf_directive *row, struct hf_setting *setting,
                                 struct hf_use *use, struct hf_error *err);
 
-/* Whether it is UTF-8 without control characters, other than tabs if those are allowed. */
-bool hf_is_printable(struct hf_bytes text, bool tabs);
-
 #endif

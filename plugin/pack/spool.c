@@ -42,11 +42,8 @@ const char *hf_text_read(struct hf_bytes text, struct hf_packed *packed)
     message->payload = in.rest;
     if (in.failed || hf_topic_name_fault(message->topic) != NULL)
         return "a message has no valid topic";
-
-    struct hf_scanner properties = {.rest = message->properties};
-    for (struct hf_property property; hf_property_next(&properties, &property);)
-        continue;
-    return properties.failed ? "a message has malformed properties" : NULL;
+    return hf_properties_are_valid(message->properties) ? NULL
+                                                        : "a message has malformed properties";
 }
 
 static void add_start(struct hf_spool *spool, size_t start)

@@ -1,6 +1,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "holdfast/properties.h"
 #include "holdfast/topic.h"
 #include "mqtt_uplink.h"
 #include "pack_state.h"
@@ -210,6 +211,8 @@ static bool is_unfit(const struct hf_message *message, struct hf_error *why)
 
     if (fault != NULL)
         hf_error_set(why, "the topic cannot be published to: %s", fault);
+    else if (!hf_properties_are_valid(message->properties))
+        hf_error_set(why, "a property is repeated, or its text is not printable UTF-8");
     else if (hf_message_size(message) > HF_PACK_MOST_BYTES)
         hf_error_set(why, "too large for a pack: it has %zu bytes, and a pack holds %zu",
                      hf_message_size(message), HF_PACK_MOST_BYTES);

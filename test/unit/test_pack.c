@@ -212,6 +212,8 @@ static const struct {
     {{BYTES(ONE), BYTES("\0\x04"), {0}, BYTES("\x03t\0\0")}, "QoS"},
     {{BYTES(ONE), BYTES("\0\x04"), {0}, BYTES("\x01#\0\0")}, "topic"},
     {{BYTES(ONE), BYTES("\0\x05"), {0}, BYTES("\x01t\0\x01\x23")}, "properties"},
+    {{BYTES(ONE), BYTES("\0\x08"), {0}, BYTES("\x01t\0\x04\x01\x01\x01\x01")}, "properties"},
+    {{BYTES(ONE), BYTES("\0\x08"), {0}, BYTES("\x01t\0\x04\x03\0\x01\xff")}, "properties"},
     {{BYTES(TWO), BYTES("\0\x04\x01\x02\0"), BYTES("\0"), BYTES("\x01t\0\0")}, "do not fit"},
     {{BYTES(TWO), BYTES("\0\x04\x01\x09\0"), {0}, BYTES("\x01t\0\0x ")}, "do not fit"},
     {{BYTES(ONE), BYTES("\0\x04"), {0}, BYTES("\x01t\0\0")}, "checksum"},
