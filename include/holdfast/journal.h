@@ -82,6 +82,8 @@ const char *hf_queue_gate(const struct hf_queue *queue);
 
 /* The position that the next record will get. Takes no lock. */
 uint64_t hf_queue_tail(const struct hf_queue *queue);
+/* Every position below it is settled. Does no I/O. */
+uint64_t hf_queue_floor(const struct hf_queue *queue);
 
 /* Says which positions of a held queue are the first to go when the journal is full, under either
  * policy. No others of it are ever dropped, and at first there are none. Takes no lock; `begin`

@@ -49,6 +49,7 @@ struct hf_packed {
     uint64_t series;
     uint64_t position;
     enum hf_lane lane; /* Where it waits for the receiver's subscribers; below HF_SENT_LANES. */
+    bool live;         /* It is no part of a backlog, and so comes on top of unpack_rate. */
 };
 
 /* The latest messages of a stream, which the next pack may refer to. It is the same at both ends.

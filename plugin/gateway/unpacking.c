@@ -15,6 +15,7 @@ struct hf_unpacking {
     const struct hf_host *broker;
     uint64_t posted;
     uint64_t posted_before;
+    struct hf_route *route; /* For the pack at hand. */
 };
 
 static bool publish(void *context, const struct hf_message *message, bool routed)
@@ -75,7 +76,6 @@ enum hf_status hf_unpacking_follow(struct hf_unpacking *unpacking, const struct 
         hf_connection_free(unpacking->connection);
         unpacking->connection = NULL;
         unpacking->posted_before = unpacking->posted;
-        /* No arrivals are counted for it, so this paces all that it sends. */
         unpacking->config.replay_rate = config->unpack_rate;
     }
     if (config->unpack.count == 0 &&
@@ -91,8 +91,15 @@ static enum hf_status store(const struct hf_parcel *parcel, const struct hf_pack
                             size_t count, const struct hf_note *note, struct hf_error *err)
 {
     const struct hf_unpacked unpacked = {messages, count, parcel->clientid, parcel->username, note};
+    const struct hf_unpacking *unpacking = parcel->context;
+    const enum hf_status status = hf_route_take_unpacked(unpacking->route, &unpacked, err);
 
-    return hf_route_take_unpacked(parcel->context, &unpacked, err);
+    /* Only now, since a connection that finds nothing queued forgets what it has counted. */
+    for (size_t i = 0; status == HF_OK && unpacking->connection != NULL && i < count; i++) {
+        if (messages[i].live)
+            hf_connection_count_arrival(unpacking->connection);
+    }
+    return status;
 }
 
 enum hf_status hf_unpacking_take(struct hf_unpacking *unpacking, const struct hf_lineup *lineup,
@@ -106,8 +113,9 @@ enum hf_status hf_unpacking_take(struct hf_unpacking *unpacking, const struct hf
         .topic = pack->message.topic,
         .payload = pack->message.payload,
         .store = store,
-        .context = lineup->route,
+        .context = unpacking,
     };
 
+    unpacking->route = lineup->route;
     return hf_receiver_take(unpacking->receiver, &parcel, receipt, err);
 }

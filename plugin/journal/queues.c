@@ -153,6 +153,14 @@ uint64_t hf_queue_tail(const struct hf_queue *queue)
     return queue->tail;
 }
 
+uint64_t hf_queue_floor(const struct hf_queue *queue)
+{
+    pthread_mutex_lock(&queue->journal->lock);
+    const uint64_t floor = hf_ranges_gap(&queue->state.settled, 0).begin;
+    pthread_mutex_unlock(&queue->journal->lock);
+    return floor;
+}
+
 void hf_queue_set_bell(struct hf_queue *queue, struct hf_bell *bell)
 {
     hf_lock_writes(queue->journal);

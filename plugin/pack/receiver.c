@@ -134,8 +134,29 @@ static enum hf_status greet(struct hf_receiver *receiver, const struct hf_parcel
     return HF_OK;
 }
 
+/* Live messages pass other senders' backlogs, unless that would have them pass their own sender's.
+ */
+static enum hf_status line_up(const struct hf_receiver *receiver, const struct hf_parcel *parcel,
+                              struct hf_sender *sender, struct hf_packed *messages, size_t count,
+                              const struct hf_note *note, struct hf_error *err)
+{
+    const struct hf_queue *waiting = receiver->senders.waiting;
+    const uint64_t tail = hf_queue_tail(waiting);
+    bool clear = hf_queue_floor(waiting) >= sender->waits_below;
+
+    for (size_t i = 0; i < count && clear; i++) {
+        if (messages[i].lane == HF_LANE_NORMAL && (clear = messages[i].live))
+            messages[i].lane = HF_LANE_HIGH;
+    }
+
+    const enum hf_status status = parcel->store(parcel, messages, count, note, err);
+    if (hf_queue_tail(waiting) != tail)
+        sender->waits_below = hf_queue_tail(waiting);
+    return status;
+}
+
 static enum hf_status store(struct hf_receiver *receiver, const struct hf_parcel *parcel,
-                            const struct hf_sender *sender, const struct hf_packed *messages,
+                            struct hf_sender *sender, const struct hf_packed *messages,
                             size_t count, struct hf_error *err)
 {
     struct hf_seen seen = {0};
@@ -153,7 +174,8 @@ static enum hf_status store(struct hf_receiver *receiver, const struct hf_parcel
     hf_seen_free(&seen);
     if (!ok)
         return hf_fail_memory(err);
-    return fresh_count > 0 ? parcel->store(parcel, fresh, fresh_count, &note, err) : HF_OK;
+    return fresh_count > 0 ? line_up(receiver, parcel, sender, fresh, fresh_count, &note, err)
+                           : HF_OK;
 }
 
 /* Errors: HF_EFORMAT, HF_ENOTFOUND (the sender's terms are out of date), and as the store. */

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "holdfast/route.h"
+
 #define NOTE_KIND "unpack:"
 #define HISTORY_BUDGET ((size_t)64 << 20)
 #define IDLE_MS 3600000
@@ -19,9 +21,14 @@ static void name_place(struct hf_sender *sender, size_t index)
 static bool load(struct hf_senders *senders)
 {
     struct hf_buffer *note = &senders->scratch;
-    struct hf_sender *table = calloc(HF_MOST_SENDERS, sizeof *table);
+    struct hf_error err;
 
+    if (hf_journal_queue(senders->journal, HF_UNPACKED_CONNECTION, HF_LANE_NORMAL,
+                         &senders->waiting, &err) != HF_OK)
+        return false;
+    struct hf_sender *table = calloc(HF_MOST_SENDERS, sizeof *table);
     for (size_t i = 0; table != NULL && i < HF_MOST_SENDERS; i++) {
+        table[i].waits_below = hf_queue_tail(senders->waiting);
         name_place(&table[i], i);
         hf_journal_get_note(senders->journal, NOTE_KIND, table[i].place, note);
         if (note->size >= sizeof table[i].key) {
@@ -56,10 +63,12 @@ struct hf_sender *hf_senders_find(struct hf_senders *senders, const char *client
             quietest = sender;
     }
     if (sender == end) {
-        if (senders->count < HF_MOST_SENDERS)
+        if (senders->count < HF_MOST_SENDERS) {
             senders->count++;
-        else
+        } else {
             sender = quietest;
+            sender->waits_below = hf_queue_tail(senders->waiting);
+        }
         hf_senders_close(senders, sender);
         sender->key = key;
     }

@@ -19,6 +19,7 @@ struct hf_sender {
     struct hf_sender_key key;
     char place[8];
     int64_t heard_ms;
+    uint64_t waits_below; /* Its messages in `waiting` have positions below this. */
     bool streaming;
     uint32_t stream;
     uint64_t next_number;
@@ -27,7 +28,8 @@ struct hf_sender {
 
 struct hf_senders {
     struct hf_journal *journal;
-    struct hf_sender *table; /* Read from the journal at the first use. */
+    struct hf_sender *table;  /* Read from the journal at the first use. */
+    struct hf_queue *waiting; /* What has normal priority waits here for subscribers. */
     size_t count;
     size_t granted; /* The sum of the histories' limits. */
     struct hf_buffer scratch;

@@ -9,12 +9,13 @@
 #define QOS_BITS 3U
 #define RETAIN 4U
 #define LANE_SHIFT 3
+#define LIVE 128U
 
 void hf_text_of(const struct hf_packed *packed, struct hf_buffer *text)
 {
     const struct hf_message *message = &packed->message;
-    const unsigned flags =
-        message->qos | (message->retain ? RETAIN : 0) | packed->lane << LANE_SHIFT;
+    const unsigned flags = message->qos | (message->retain ? RETAIN : 0) |
+                           packed->lane << LANE_SHIFT | (packed->live ? LIVE : 0);
 
     hf_buffer_clear(text);
     hf_buffer_put_uint(text, flags, 1);
@@ -30,11 +31,13 @@ const char *hf_text_read(struct hf_bytes text, struct hf_packed *packed)
     struct hf_message *message = &packed->message;
     struct hf_scanner in = {.rest = text};
     const uint64_t flags = hf_scan_uint(&in, 1);
+    const uint64_t lane = (flags & ~LIVE) >> LANE_SHIFT;
 
-    if (in.failed || (flags & QOS_BITS) > 2 || flags >> LANE_SHIFT >= HF_SENT_LANES)
+    if (in.failed || (flags & QOS_BITS) > 2 || lane >= HF_SENT_LANES)
         return "a message has no valid QoS or priority";
     message->qos = (uint8_t)(flags & QOS_BITS);
-    packed->lane = (enum hf_lane)(flags >> LANE_SHIFT);
+    packed->lane = (enum hf_lane)lane;
+    packed->live = (flags & LIVE) != 0;
     message->retain = (flags & RETAIN) != 0;
     message->topic = hf_scan_bytes(&in, strnlen((const char *)in.rest.data, in.rest.size));
     hf_scan_uint(&in, 1);

@@ -241,6 +241,7 @@ static void enqueue(struct hf_pack_uplink *self, uint64_t token, const struct hf
                                .position = token / HF_LANE_COUNT,
                                .lane = (enum hf_lane)(token % HF_LANE_COUNT)};
 
+    packed.live = !record->historical;
     packed.message.qos = record->send_qos;
     packed.message.retain &= config->outgoing_retain;
     /* What a primary host may have missed is sent again on purpose, and must not be suppressed. */

@@ -97,7 +97,8 @@ static void round_trip(struct hf_scanner in)
             {.topic = hf_bytes_of(name % 2 ? "a/1" : "a/-2"), .payload = take_piece(&in)},
             name / 128,
             name % 128 / 2,
-            (enum hf_lane)(name % HF_SENT_LANES)};
+            (enum hf_lane)(name % HF_SENT_LANES),
+            name % 5 == 0};
     } while (in.rest.size > 0 && count < MOST_MESSAGES);
     if (!hf_packer_write(packer, sent, count, &body) || !hf_packer_commit(packer) ||
         hf_unpacker_read(unpacker, &history, hf_buffer_bytes(&body), &got, &got_count, &err) !=

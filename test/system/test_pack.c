@@ -100,13 +100,28 @@ START_TEST(a_message_keeps_its_flags_and_properties)
 }
 END_TEST
 
+static void send_from_another(const struct hf_packed *messages, size_t count)
+{
+    struct hf_packer *packer = hf_packer_new();
+    struct hf_buffer packs[2] = {0};
+
+    hf_pack_put_head(&packs[0], HF_PACK_HELLO, 1, 0);
+    hf_pack_put_head(&packs[1], HF_PACK_MESSAGES, 1, 1);
+    hf_packer_restart(packer, 0);
+    ck_assert(hf_packer_write(packer, messages, count, &packs[1]));
+    for (size_t i = 0; i < HF_COUNT(packs); i++) {
+        hf_publish_once((struct hf_client_options){.port = site.upstream->port, .session = "other"},
+                        (struct hf_publication){HF_PACK_TOPIC "other", hf_buffer_bytes(&packs[i]),
+                                                1, false, NULL});
+        hf_buffer_free(&packs[i]);
+    }
+    hf_packer_free(packer);
+}
+
 /* They pack into a few bytes, and must not cost the receiver the square of their number. */
 START_TEST(a_great_many_properties_do_not_stall_the_receiver)
 {
     struct hf_buffer properties = {0};
-    struct hf_buffer hello = {0};
-    struct hf_buffer pack = {0};
-    struct hf_packer *packer = hf_packer_new();
 
     start(UNPACK "unpack unheard", (struct hf_site_plan){0});
     for (int i = 0; i < 400000; i++)
@@ -117,20 +132,9 @@ START_TEST(a_great_many_properties_do_not_stall_the_receiver)
         {.message = {.topic = hf_bytes_of("unheard"), .properties = hf_buffer_bytes(&properties)}},
         {.message = {.topic = hf_bytes_of("sensor_data/last"), .payload = hf_bytes_of("1")}},
     };
-    hf_pack_put_head(&hello, HF_PACK_HELLO, 1, 0);
-    hf_pack_put_head(&pack, HF_PACK_MESSAGES, 1, 1);
-    hf_packer_restart(packer, 0);
-    ck_assert(hf_packer_write(packer, messages, HF_COUNT(messages), &pack));
-    for (int i = 0; i < 2; i++)
-        hf_publish_once((struct hf_client_options){.port = site.upstream->port, .session = "many"},
-                        (struct hf_publication){HF_PACK_TOPIC "many",
-                                                hf_buffer_bytes(i == 0 ? &hello : &pack), 1, false,
-                                                NULL});
+    send_from_another(messages, HF_COUNT(messages));
     hf_await(hf_subscriber_sees(site.consumer, "sensor_data/last", "1"));
-    hf_packer_free(packer);
     hf_buffer_free(&properties);
-    hf_buffer_free(&hello);
-    hf_buffer_free(&pack);
 }
 END_TEST
 
@@ -167,8 +171,10 @@ END_TEST
 START_TEST(unpack_rate_paces_what_is_safe_and_high_priority_passes_it)
 {
     start("unpack #\nunpack_rate 1",
-          (struct hf_site_plan){.connection = PACK "priority high sensor_data/alarm"});
+          (struct hf_site_plan){.connection = PACK "priority high sensor_data/alarm",
+                                .link = HF_RELAY_CUT});
     hf_site_publish(500);
+    hf_relay_set(site.link, HF_RELAY_OPEN);
     hf_await(hf_site_report().delivered == 500);
     ck_assert_uint_lt(hf_site_arrivals().distinct, 250);
     hf_site_say("sensor_data/alarm", "fire");
@@ -176,6 +182,21 @@ START_TEST(unpack_rate_paces_what_is_safe_and_high_priority_passes_it)
     ck_assert_uint_lt(hf_site_arrivals().distinct, 400);
     reload_receiver(UNPACK);
     hf_assert_all_arrive();
+}
+END_TEST
+
+START_TEST(live_messages_wait_neither_for_unpack_rate_nor_for_anothers_backlog)
+{
+    static struct hf_packed backlog[1000];
+
+    start("unpack #\nunpack_rate 1", (struct hf_site_plan){0});
+    for (size_t i = 0; i < HF_COUNT(backlog); i++)
+        backlog[i] = (struct hf_packed){{.topic = hf_bytes_of("old")}, .lane = HF_LANE_NORMAL};
+    send_from_another(backlog, HF_COUNT(backlog));
+    hf_await(unpacked_count() == HF_COUNT(backlog));
+    hf_await_state("up");
+    hf_site_publish(300);
+    assert_all_arrive_once();
 }
 END_TEST
 
@@ -415,6 +436,7 @@ Suite *hf_test_suite(void)
     tcase_add_test(flow, high_priority_does_not_wait_and_commands_come_down);
     tcase_add_test(flow, what_goes_both_ways_does_not_come_back);
     tcase_add_test(flow, unpack_rate_paces_what_is_safe_and_high_priority_passes_it);
+    tcase_add_test(flow, live_messages_wait_neither_for_unpack_rate_nor_for_anothers_backlog);
     tcase_add_test(flow, the_receivers_own_lines_and_rules_apply);
     tcase_add_test(once, links_that_keep_breaking_repeat_nothing);
     tcase_add_test(once, a_resend_after_both_were_killed_is_journaled_once);

@@ -45,7 +45,8 @@ static enum hf_status read_body(void)
 static bool is_same(const struct hf_packed *a, const struct hf_packed *b)
 {
     return a->series == b->series && a->position == b->position && a->lane == b->lane &&
-           a->message.qos == b->message.qos && a->message.retain == b->message.retain &&
+           a->live == b->live && a->message.qos == b->message.qos &&
+           a->message.retain == b->message.retain &&
            hf_bytes_equal(a->message.topic, b->message.topic) &&
            hf_bytes_equal(a->message.properties, b->message.properties) &&
            hf_bytes_equal(a->message.payload, b->message.payload);
@@ -195,7 +196,7 @@ START_TEST(format_1_reads_as_documented)
     ck_assert_uint_eq(got_count, 2);
 
     const struct hf_packed second = {
-        {BYTES("t"), BYTES("10.01 off"), .qos = 1, .retain = true}, 9, 6, HF_LANE_NORMAL};
+        {BYTES("t"), BYTES("10.01 off"), .qos = 1, .retain = true}, 9, 6, HF_LANE_NORMAL, false};
     ck_assert(is_same(&got[1], &second));
 }
 END_TEST

@@ -96,7 +96,7 @@ static int send_as(struct client client, const char *topic, struct hf_range rang
         return HF_RECEIPT_REFUSED;
     for (uint64_t i = range.begin; i < range.end; i++)
         messages[i - range.begin] =
-            (struct hf_packed){{.topic = hf_bytes_of(topic)}, 77, i, HF_LANE_NORMAL};
+            (struct hf_packed){{.topic = hf_bytes_of(topic)}, 77, i, HF_LANE_NORMAL, false};
     hf_pack_put_head(&out, HF_PACK_MESSAGES, stream, number);
     ck_assert(hf_packer_write(packer, messages, (size_t)(range.end - range.begin), &out));
 
