@@ -74,8 +74,10 @@ static const char *end_of_token(const char *at)
 {
     const bool number = isdigit((unsigned char)at[*at == '.']);
 
-    if (strchr("'\"`[", *at) != NULL)
-        return past(at + 1, (char[]){*at == '[' ? ']' : *at, '\0'});
+    if (*at == '[')
+        return past(at, "]");
+    if (strchr("'\"`", *at) != NULL)
+        return past(at + 1, (char[]){*at, '\0'});
     if (number || hf_is_word_part(*at)) {
         while (hf_is_word_part(*at) || (number && *at == '.'))
             at++;
