@@ -15,6 +15,8 @@
 
 #define LONGEST_MOVE_MS 1000
 #define DISK_BLOCK UINT64_C(4096)
+/* A key's kind and queue. The memtable remembers where it last put a key of each. */
+#define QUEUE_PREFIX 5
 #define KEPT_BATCH_SIZE ((size_t)1 << 20)
 
 /* RocksDB's BottommostLevelCompaction. */
@@ -89,6 +91,7 @@ static void tune(rocksdb_options_t *options, uint64_t unit, char **cause)
              /* Memory and descriptors */
              "write_buffer_size=%" PRIu64 ";arena_block_size=%" PRIu64 ";"
              "max_write_buffer_number=8;allow_concurrent_memtable_write=false;"
+             "memtable_insert_with_hint_prefix_extractor=fixed:%d;"
              "max_open_files=20;table_cache_numshardbits=0;max_file_opening_threads=1;"
              "skip_stats_update_on_db_open=true;max_background_jobs=2;"
              "writable_file_max_buffer_size=131072;compaction_readahead_size=0;"
@@ -103,8 +106,8 @@ static void tune(rocksdb_options_t *options, uint64_t unit, char **cause)
              "compression_per_level=kLZ4Compression:kZSTD:kZSTD;compression_opts=-14:1:0;"
              "block_based_table_factory={format_version=5;checksum=kCRC32c;block_size=%" PRIu64 ";"
              "block_restart_interval=64;block_cache={capacity=1M;num_shard_bits=0}}",
-             unit / 2, unit, unit / 32, HF_LAST_LEVEL + 1, unit, unit, unit * HF_COMPACTION_UNITS,
-             HF_MIN(unit / 4, UINT64_C(65536)));
+             unit / 2, unit, unit / 32, QUEUE_PREFIX, HF_LAST_LEVEL + 1, unit, unit,
+             unit * HF_COMPACTION_UNITS, HF_MIN(unit / 4, UINT64_C(65536)));
     rocksdb_get_options_from_string(defaults, text, options, cause);
     rocksdb_options_destroy(defaults);
 }
