@@ -118,11 +118,20 @@ void hf_watch_catch_up(struct hf_watch *watch)
     hf_sift_read(watch, true);
 }
 
+/* The client's own slot, or else a free one, or else another client's. */
 static const void **slot_of(struct hf_watch *watch, const void *client)
 {
-    const uint64_t golden = UINT64_C(0x9E3779B97F4A7C15);
+    const uint64_t hash = hf_bytes_hash((struct hf_bytes){(const void *)&client, sizeof client}, 0);
+    const void **bucket = watch->clients[hash % HF_CLIENT_BUCKETS];
+    const void **slot = bucket;
 
-    return &watch->clients[(uintptr_t)client * golden >> (64 - HF_CLIENT_BITS)];
+    for (size_t i = 0; i < HF_CLIENTS_IN_BUCKET; i++) {
+        if (bucket[i] == client)
+            return &bucket[i];
+        if (bucket[i] == NULL)
+            slot = &bucket[i];
+    }
+    return slot;
 }
 
 /* Reading before every message would cost too much, so it is done where order tells a state. A

@@ -7,7 +7,8 @@
 #include "shown.h"
 #include "tap.h"
 
-#define HF_CLIENT_BITS 12
+#define HF_CLIENT_BUCKETS 1024
+#define HF_CLIENTS_IN_BUCKET 8
 
 struct hf_watch {
     struct hf_journal *journal;
@@ -33,7 +34,8 @@ struct hf_watch {
 
     struct hf_shown shown;      /* Until a whisper's number. */
     struct hf_shown unreleased; /* QoS 2, which the broker publishes at the PUBREL; until a time. */
-    const void *clients[1 << HF_CLIENT_BITS]; /* Some of those that have published. */
+    /* Those that have published, unless a bucket has overflowed. */
+    const void *clients[HF_CLIENT_BUCKETS][HF_CLIENTS_IN_BUCKET];
     bool will_possible;
     size_t unread; /* About how many bytes of copies are waiting. */
     unsigned shown_in_period;
