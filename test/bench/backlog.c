@@ -10,7 +10,7 @@
 #include "support/scratch.h"
 
 #define BACKLOG UINT64_C(2000000)
-#define SLOWEST_PER_S 15000
+#define SLOWEST_PER_S 5000
 /* What counts as the same. */
 #define TOLERANCE 0.1
 

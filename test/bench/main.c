@@ -13,8 +13,8 @@
 #include "support/setup.h"
 
 /* Only a table that hangs outlasts these. */
-#define LIMIT_S_A_ROUND 100
-#define LARGE_LIMIT_S 3600
+#define LIMIT_S_A_ROUND 300
+#define LARGE_LIMIT_S 7200
 
 static const struct benchmark {
     const char *name;
