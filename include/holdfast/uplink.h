@@ -75,6 +75,7 @@ struct hf_situation {
     uint64_t host_visit;     /* Changes when that host has been away. */
 };
 
+struct hf_journal;
 struct hf_uplink;
 
 struct hf_uplink_ops {
@@ -97,7 +98,7 @@ struct hf_uplink_ops {
     void (*send)(struct hf_uplink *uplink, uint64_t token, const struct hf_record *record);
     /* Whether the token's last byte has yet to leave this machine, socket buffer included. */
     bool (*is_sending)(struct hf_uplink *uplink, uint64_t token);
-    /* A token left unanswered by an earlier link will not be sent again. */
+    /* A token left unanswered by an earlier link will not be sent again. May be NULL. */
     void (*forget)(struct hf_uplink *uplink, uint64_t token);
     /* Says goodbye if that takes no waiting, and frees the uplink. */
     void (*destroy)(struct hf_uplink *uplink);
@@ -125,6 +126,9 @@ struct hf_uplink {
     int64_t heard_ms;    /* When the server last sent anything. */
     bool throttled;      /* `bandwidth` has held bytes back within the last second. */
     const struct hf_uplink_remarks *remarks; /* NULL for a transport that makes none. */
+    /* Why messages stay queued although the server can be reached; NULL or empty if they do not.
+     * Such messages get no verdict, so that they are neither parked nor sent in vain. */
+    const struct hf_error *obstacle;
     /* Set before a LATER verdict or a `down` when the server names a wait (Retry-After). No stored
      * record is sent and no attempt made until it is over, or for an hour if it is longer. */
     int64_t retry_after_ms; /* A duration. The forwarder sets it back to 0. */
@@ -133,26 +137,24 @@ struct hf_uplink {
     bool host_missed;
 };
 
-/* Makes the transport that config asks for, without touching the network. config and log are
- * borrowed for the uplink's life; events is copied.
+/* All that it points to is borrowed for the uplink's life. */
+struct hf_uplink_setup {
+    /* One whose name starts with $ leads into the gateway's own broker. */
+    const struct hf_connection_config *config;
+    struct hf_uplink_events events;
+    const struct hf_log *log;
+    /* For packs and Sparkplug, whose step() may wait for it to write or sync one note. */
+    struct hf_journal *journal;
+    const struct hf_host *host; /* For the way into the gateway's own broker. */
+};
+
+/* Makes the transport that the configuration asks for, without touching the network.
  *
- * Errors: HF_EINVAL (such as a certificate that cannot be read), HF_ENOMEM. */
-enum hf_status hf_uplink_new(const struct hf_connection_config *config,
-                             const struct hf_uplink_events *events, const struct hf_log *log,
-                             struct hf_uplink **out, struct hf_error *err);
+ * Errors: HF_EINVAL (such as a certificate that cannot be read), HF_EIO, HF_ENOMEM. */
+enum hf_status hf_uplink_new(const struct hf_uplink_setup *setup, struct hf_uplink **out,
+                             struct hf_error *err);
 
-/* The same for a Sparkplug edge node, which keeps its state in the journal and reads ahead in the
- * connection's queues. Before each CONNECT, its step() waits for one sync. */
-struct hf_journal;
-enum hf_status hf_sparkplug_uplink_new(const struct hf_connection_config *config,
-                                       struct hf_journal *journal,
-                                       const struct hf_uplink_events *events,
-                                       const struct hf_log *log, struct hf_uplink **out,
-                                       struct hf_error *err);
-
-/* Makes the transport into the gateway's own broker, for what has come down. host is borrowed.
- * NULL when out of memory. */
-struct hf_uplink *hf_local_uplink_new(const struct hf_host *host,
-                                      const struct hf_uplink_events *events);
+/* For a connection with a url, what it posts. Static: "TDengine over HTTP". */
+const char *hf_http_format_name(const struct hf_connection_config *config);
 
 #endif

@@ -5,10 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "../uplink/http_format.h"
 #include "check_access.h"
 #include "holdfast/config.h"
 #include "holdfast/log.h"
+#include "holdfast/uplink.h"
 #include "rule.h"
 
 #define MIB 1048576.0
@@ -74,7 +74,7 @@ static void print_connection(const struct hf_connection_config *connection)
         printf(" %s%s%s:%d", ipv6 ? "[" : "", address->host, ipv6 ? "]" : "", address->port);
     }
     if (hf_format_is_http(connection->format))
-        printf(", %s, %s\n", tls ? "TLS" : "no TLS", hf_http_format_of(connection)->name);
+        printf(", %s, %s\n", tls ? "TLS" : "no TLS", hf_http_format_name(connection));
     else
         printf(" as %s, %s, %s\n", connection->clientid, tls ? "TLS" : "no TLS",
                protocols[connection->protocol]);

@@ -119,8 +119,10 @@ static void park_doomed(struct hf_forward *forward)
 static void forget_spent(struct hf_forward *forward)
 {
     for (const struct hf_flight *flight = forward->spent.first; flight != NULL;
-         flight = flight->next)
-        forward->uplink->ops->forget(forward->uplink, hf_flight_token(flight));
+         flight = flight->next) {
+        if (forward->uplink->ops->forget != NULL)
+            forward->uplink->ops->forget(forward->uplink, hf_flight_token(flight));
+    }
     hf_flights_free(&forward->spent);
 }
 

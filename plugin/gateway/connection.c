@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "holdfast/mailbox.h"
-#include "holdfast/pack_uplink.h"
 #include "holdfast/random.h"
 #include "holdfast/route.h"
 #include "holdfast/topic.h"
@@ -103,7 +102,7 @@ static bool take_inbound(void *context, const struct hf_message *message)
 /* The forwarder does not hear of it, and takes it for a slow link. */
 static void add_obstacle(struct hf_forward_status *status, const struct hf_error *obstacle)
 {
-    if (obstacle == NULL)
+    if (obstacle == NULL || obstacle->text[0] == '\0')
         return;
     status->last_error = *obstacle;
     status->held = status->up;
@@ -126,8 +125,7 @@ static void share_status(struct hf_connection *connection)
     connection->status = *status;
     if (connection->uplink->remarks != NULL)
         connection->remarks = *connection->uplink->remarks;
-    if (config->pack)
-        add_obstacle(&connection->status, hf_pack_uplink_obstacle(connection->uplink));
+    add_obstacle(&connection->status, connection->uplink->obstacle);
     pthread_mutex_unlock(&connection->status_lock);
 }
 
@@ -191,17 +189,14 @@ static enum hf_status assemble(struct hf_connection *connection, struct hf_error
         return hf_fail_memory(err);
     connection->status = *hf_forward_status(connection->forward);
 
-    const struct hf_uplink_events events = hf_forward_events(connection->forward);
-    if (config->pack)
-        status = hf_pack_uplink_new(config, connection->around->journal, &events, &host->log,
-                                    &connection->uplink, err);
-    else if (config->format == HF_FORMAT_SPARKPLUG)
-        status = hf_sparkplug_uplink_new(config, connection->around->journal, &events, &host->log,
-                                         &connection->uplink, err);
-    else if (!local)
-        status = hf_uplink_new(config, &events, &host->log, &connection->uplink, err);
-    else if ((connection->uplink = hf_local_uplink_new(host, &events)) == NULL)
-        status = hf_fail_memory(err);
+    const struct hf_uplink_setup setup = {
+        .config = config,
+        .events = hf_forward_events(connection->forward),
+        .log = &host->log,
+        .journal = connection->around->journal,
+        .host = host,
+    };
+    status = hf_uplink_new(&setup, &connection->uplink, err);
     if (status == HF_OK)
         connection->uplink->notes = hf_lanes_uplink_notes(&connection->lanes);
     hf_forward_attach(connection->forward, connection->uplink);

@@ -17,6 +17,11 @@ const struct hf_http_format *hf_http_format_of(const struct hf_connection_config
     return config->format == HF_FORMAT_INFLUX ? &hf_http_influx : &hf_http_json;
 }
 
+const char *hf_http_format_name(const struct hf_connection_config *config)
+{
+    return hf_http_format_of(config)->name;
+}
+
 enum hf_status hf_http_row_write(struct hf_http_row *row, const struct hf_record *record,
                                  struct hf_error *err)
 {

@@ -1,7 +1,5 @@
 /* One request is on the wire while the next batch fills, so rows arrive in order. HTTP has no link
  * of its own: it counts as up from a successful knock until an exchange gets no answer. */
-#include "http_uplink.h"
-
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,6 +8,7 @@
 #include "http_batch.h"
 #include "http_client.h"
 #include "http_pace.h"
+#include "transports.h"
 
 enum phase {
     DOWN,
@@ -149,12 +148,6 @@ static bool uplink_is_sending(struct hf_uplink *uplink, uint64_t token)
             return true;
     }
     return self->row_status == HF_EFULL && self->row_token == token;
-}
-
-static void uplink_forget(struct hf_uplink *uplink, uint64_t token)
-{
-    (void)uplink;
-    (void)token;
 }
 
 static void answer_all(const struct http_uplink *self, const struct hf_buffer *tokens,
@@ -369,15 +362,15 @@ static const struct hf_uplink_ops ops = {
     .can_send = uplink_can_send,
     .send = uplink_send,
     .is_sending = uplink_is_sending,
-    .forget = uplink_forget,
     .destroy = uplink_destroy,
     .flush = uplink_flush,
 };
 
-enum hf_status hf_http_uplink_new(const struct hf_connection_config *config,
-                                  const struct hf_uplink_events *events, const struct hf_log *log,
-                                  struct hf_uplink **out, struct hf_error *err)
+enum hf_status hf_http_uplink_new(const struct hf_uplink_setup *setup, struct hf_uplink **out,
+                                  struct hf_error *err)
 {
+    const struct hf_connection_config *config = setup->config;
+
     struct http_uplink *self = malloc(sizeof *self);
 
     if (self == NULL)
@@ -386,8 +379,8 @@ enum hf_status hf_http_uplink_new(const struct hf_connection_config *config,
         .base = {.ops = &ops},
         .config = config,
         .format = hf_http_format_of(config),
-        .log = log,
-        .events = *events,
+        .log = setup->log,
+        .events = setup->events,
         .row = {.config = config},
         .pace = hf_http_pace_of(config),
         .bandwidth = {.rate = config->bandwidth / 8},

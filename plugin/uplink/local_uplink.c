@@ -2,7 +2,7 @@
  * for its next turn, so the verdict comes only once the host has counted it. */
 #include <stdlib.h>
 
-#include "holdfast/uplink.h"
+#include "transports.h"
 
 #define WINDOW 1024
 /* Well under what the host takes, since a refusal there has all that is pending sent again. */
@@ -118,19 +118,13 @@ static bool local_is_sending(struct hf_uplink *uplink, uint64_t token)
     return true;
 }
 
-static void local_forget(struct hf_uplink *uplink, uint64_t token)
-{
-    (void)uplink;
-    (void)token;
-}
-
 static void local_destroy(struct hf_uplink *uplink)
 {
     free(uplink);
 }
 
-struct hf_uplink *hf_local_uplink_new(const struct hf_host *host,
-                                      const struct hf_uplink_events *events)
+enum hf_status hf_local_uplink_new(const struct hf_uplink_setup *setup, struct hf_uplink **out,
+                                   struct hf_error *err)
 {
     static const struct hf_uplink_ops ops = {
         .connect = local_connect,
@@ -141,15 +135,15 @@ struct hf_uplink *hf_local_uplink_new(const struct hf_host *host,
         .can_send = local_can_send,
         .send = local_send,
         .is_sending = local_is_sending,
-        .forget = local_forget,
         .destroy = local_destroy,
     };
     struct local_uplink *self = calloc(1, sizeof *self);
 
     if (self == NULL)
-        return NULL;
+        return hf_fail_memory(err);
     self->base.ops = &ops;
-    self->host = host;
-    self->events = *events;
-    return &self->base;
+    self->host = setup->host;
+    self->events = setup->events;
+    *out = &self->base;
+    return HF_OK;
 }

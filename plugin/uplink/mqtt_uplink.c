@@ -276,28 +276,26 @@ void hf_mqtt_uplink_move_on(struct hf_uplink *uplink)
     uplink_leave(uplink);
 }
 
-enum hf_status hf_mqtt_uplink_new(const struct hf_connection_config *config,
-                                  const struct hf_uplink_events *events, const struct hf_log *log,
-                                  struct hf_uplink **out, struct hf_error *err)
+enum hf_status hf_mqtt_uplink_new(const struct hf_uplink_setup *setup, struct hf_uplink **out,
+                                  struct hf_error *err)
 {
-    return hf_mqtt_uplink_new_as(config, &(struct hf_mqtt_role){0}, events, log, out, err);
+    return hf_mqtt_uplink_new_as(setup, &(struct hf_mqtt_role){0}, out, err);
 }
 
-enum hf_status hf_mqtt_uplink_new_as(const struct hf_connection_config *config,
-                                     const struct hf_mqtt_role *role,
-
-                                     const struct hf_uplink_events *events,
-                                     const struct hf_log *log, struct hf_uplink **out,
+enum hf_status hf_mqtt_uplink_new_as(const struct hf_uplink_setup *setup,
+                                     const struct hf_mqtt_role *role, struct hf_uplink **out,
                                      struct hf_error *err)
 {
+    const struct hf_connection_config *config = setup->config;
+
     struct mqtt_uplink *self = malloc(sizeof *self);
 
     if (self == NULL)
         return hf_fail_memory(err);
     *self = (struct mqtt_uplink){.base = {.ops = &ops, .remarks = &self->remarks},
                                  .config = config,
-                                 .log = log,
-                                 .events = *events};
+                                 .log = setup->log,
+                                 .events = setup->events};
 
     hf_mqtt_addresses_init(&self->addresses, config);
 

@@ -1,20 +1,13 @@
-/* The uplink to an MQTT server. */
+/* The uplink to an MQTT server, for those that wrap it. */
 #ifndef HOLDFAST_UPLINK_MQTT_UPLINK_H
 #define HOLDFAST_UPLINK_MQTT_UPLINK_H
 
-#include "holdfast/uplink.h"
 #include "mqtt_options.h"
+#include "transports.h"
 
-/* As hf_uplink_new(). */
-enum hf_status hf_mqtt_uplink_new(const struct hf_connection_config *config,
-                                  const struct hf_uplink_events *events, const struct hf_log *log,
-                                  struct hf_uplink **out, struct hf_error *err);
-
-/* The same with a role, whose pointers are borrowed for the uplink's life. */
-enum hf_status hf_mqtt_uplink_new_as(const struct hf_connection_config *config,
-                                     const struct hf_mqtt_role *role,
-                                     const struct hf_uplink_events *events,
-                                     const struct hf_log *log, struct hf_uplink **out,
+/* As hf_mqtt_uplink_new(), with a role whose pointers are borrowed for the uplink's life. */
+enum hf_status hf_mqtt_uplink_new_as(const struct hf_uplink_setup *setup,
+                                     const struct hf_mqtt_role *role, struct hf_uplink **out,
                                      struct hf_error *err);
 
 /* These are for a link that is up. */

@@ -5,8 +5,8 @@
 #ifndef HOLDFAST_UPLINK_PACK_STATE_H
 #define HOLDFAST_UPLINK_PACK_STATE_H
 
-#include "holdfast/pack_uplink.h"
 #include "holdfast/series.h"
+#include "holdfast/uplink.h"
 #include "mqtt_echoes.h"
 #include "pack_queue.h"
 

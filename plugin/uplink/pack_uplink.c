@@ -289,13 +289,6 @@ static bool pack_is_sending(struct hf_uplink *uplink, uint64_t token)
     return true;
 }
 
-/* Nothing of a record outlasts its link. */
-static void pack_forget(struct hf_uplink *uplink, uint64_t token)
-{
-    (void)uplink;
-    (void)token;
-}
-
 static void pack_destroy(struct hf_uplink *uplink)
 {
     struct hf_pack_uplink *self = self_of(uplink);
@@ -311,11 +304,11 @@ static void pack_destroy(struct hf_uplink *uplink)
     free(self);
 }
 
-enum hf_status hf_pack_uplink_new(const struct hf_connection_config *config,
-                                  struct hf_journal *journal, const struct hf_uplink_events *events,
-                                  const struct hf_log *log, struct hf_uplink **out,
+enum hf_status hf_pack_uplink_new(const struct hf_uplink_setup *setup, struct hf_uplink **out,
                                   struct hf_error *err)
 {
+    const struct hf_connection_config *config = setup->config;
+
     static const struct hf_uplink_ops ops = {
         .connect = pack_connect,
         .hang_up = pack_hang_up,
@@ -325,7 +318,6 @@ enum hf_status hf_pack_uplink_new(const struct hf_connection_config *config,
         .can_send = pack_can_send,
         .send = pack_send,
         .is_sending = pack_is_sending,
-        .forget = pack_forget,
         .destroy = pack_destroy,
         .flush = pack_flush,
     };
@@ -334,31 +326,25 @@ enum hf_status hf_pack_uplink_new(const struct hf_connection_config *config,
     if (self == NULL)
         return hf_fail_memory(err);
     *self = (struct hf_pack_uplink){
-        .base = {.ops = &ops},
+        .base = {.ops = &ops, .obstacle = &self->obstacle},
         .config = config,
-        .log = log,
-        .events = *events,
+        .log = setup->log,
+        .events = setup->events,
         .packer = hf_packer_new(),
     };
-    hf_series_init(&self->series, journal, config->name);
+    hf_series_init(&self->series, setup->journal, config->name);
     hf_buffer_printf(&self->topic, HF_PACK_TOPIC "%s", config->clientid);
 
-    const struct hf_uplink_events own_events = hf_pack_events(self);
+    const struct hf_uplink_setup inner = {
+        .config = config, .events = hf_pack_events(self), .log = setup->log};
     enum hf_status status;
     if (self->packer == NULL || self->topic.failed)
         status = hf_fail_memory(err);
     else
-        status = hf_mqtt_uplink_new(config, &own_events, log, &self->mqtt, err);
+        status = hf_mqtt_uplink_new(&inner, &self->mqtt, err);
     if (status == HF_OK)
         *out = &self->base;
     else
         pack_destroy(&self->base);
     return status;
-}
-
-const struct hf_error *hf_pack_uplink_obstacle(const struct hf_uplink *uplink)
-{
-    const struct hf_pack_uplink *self = (const struct hf_pack_uplink *)uplink;
-
-    return self->obstacle.text[0] != '\0' ? &self->obstacle : NULL;
 }

@@ -100,13 +100,6 @@ static bool uplink_is_sending(struct hf_uplink *uplink, uint64_t token)
     return self_of(uplink)->link.up;
 }
 
-/* No token outlives its link. */
-static void uplink_forget(struct hf_uplink *uplink, uint64_t token)
-{
-    (void)uplink;
-    (void)token;
-}
-
 static void uplink_destroy(struct hf_uplink *uplink)
 {
     struct hf_sp_uplink *self = self_of(uplink);
@@ -134,7 +127,6 @@ static const struct hf_uplink_ops ops = {
     .flush = uplink_flush,
     .heed = uplink_heed,
     .is_sending = uplink_is_sending,
-    .forget = uplink_forget,
     .destroy = uplink_destroy,
 };
 
@@ -171,28 +163,28 @@ static enum hf_status assemble(struct hf_sp_uplink *self, struct hf_error *err)
             config->sparkplug.echo == HF_ECHO_NONE ? 1 : HF_COUNT(self->subscriptions),
         .edge_node = {hf_buffer_bytes(&self->topics[HF_SP_WILL]), hf_sp_link_will, self},
     };
-    const struct hf_uplink_events events = hf_sp_link_events(self);
+    const struct hf_uplink_setup inner = {
+        .config = config, .events = hf_sp_link_events(self), .log = self->log};
     const enum hf_status status = hf_sp_memory_open(&self->memory, err);
     if (status != HF_OK)
         return status;
-    return hf_mqtt_uplink_new_as(config, &role, &events, self->log, &self->mqtt, err);
+    return hf_mqtt_uplink_new_as(&inner, &role, &self->mqtt, err);
 }
 
-enum hf_status hf_sparkplug_uplink_new(const struct hf_connection_config *config,
-                                       struct hf_journal *journal,
-                                       const struct hf_uplink_events *events,
-                                       const struct hf_log *log, struct hf_uplink **out,
+enum hf_status hf_sparkplug_uplink_new(const struct hf_uplink_setup *setup, struct hf_uplink **out,
                                        struct hf_error *err)
 {
+    const struct hf_connection_config *config = setup->config;
+
     struct hf_sp_uplink *self = malloc(sizeof *self);
 
     if (self == NULL)
         return hf_fail_memory(err);
     *self = (struct hf_sp_uplink){.base = {.ops = &ops, .remarks = &self->remarks},
                                   .config = config,
-                                  .log = log,
-                                  .events = *events,
-                                  .memory = {.config = config, .journal = journal}};
+                                  .log = setup->log,
+                                  .events = setup->events,
+                                  .memory = {.config = config, .journal = setup->journal}};
 
     const enum hf_status status = assemble(self, err);
     if (status == HF_OK)

@@ -36,7 +36,8 @@ struct hf_sender *hf_sender_try(const char *lines, struct hf_error *err)
         hf_die("%s", err->text);
     sender->record =
         (struct hf_record){.message.topic = hf_bytes_of("data/readings"), .send_qos = 1};
-    if (hf_uplink_new(sender->config->connections, &events, NULL, &sender->uplink, err) == HF_OK)
+    const struct hf_uplink_setup setup = {.config = sender->config->connections, .events = events};
+    if (hf_uplink_new(&setup, &sender->uplink, err) == HF_OK)
         return sender;
     hf_config_free(sender->config);
     free(sender);

@@ -269,7 +269,8 @@ START_TEST(memory_stays_small_whatever_the_sensors_send)
     for (uint32_t sensor = 0; sensor < 40; sensor++) {
         for (unsigned index = 1; index < total + (sensor == 39); index++) {
             memcpy(payload + 16,
-                   (uint8_t[]){total >> 8, (uint8_t)total, (uint8_t)(index >> 8), (uint8_t)index},
+                   (uint8_t[]){(uint8_t)(total >> 8), (uint8_t)total, (uint8_t)(index >> 8),
+                               (uint8_t)index},
                    4);
             hf_modem_send(modem, sensor, (struct hf_bytes){payload, sizeof payload});
         }

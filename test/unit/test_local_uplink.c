@@ -36,9 +36,14 @@ START_TEST(nothing_follows_a_huge_message_until_the_broker_has_published_it)
 {
     const struct hf_host host = {.publish = publish, .count_published = count_published};
     const struct hf_record huge = {.message.payload.size = 70000000, .send_qos = 1};
-    struct hf_uplink *uplink =
-        hf_local_uplink_new(&host, &(struct hf_uplink_events){.up = on_up, .verdict = on_verdict});
+    static char name[] = "$local";
+    const struct hf_connection_config config = {.name = name};
+    const struct hf_uplink_setup setup = {
+        .config = &config, .events = {.up = on_up, .verdict = on_verdict}, .host = &host};
+    struct hf_uplink *uplink = NULL;
+    struct hf_error err;
 
+    ck_assert_ok(hf_uplink_new(&setup, &uplink, &err), &err);
     uplink->ops->connect(uplink, 0);
     uplink->ops->step(uplink, 0, 0);
     ck_assert(uplink->ops->can_send(uplink, &huge));
