@@ -1,5 +1,5 @@
 /* The forwarder decides, for one connection, when to connect and what to send, retry or park. It
- * does no I/O and reads no clock: records come through hf_source, the network is behind hf_uplink,
+ * does no I/O and reads no clock: records come from its source, the network is behind hf_uplink,
  * and the time is an argument. So tests can play days of faults in seconds.
  *
  * Threads: a forwarder belongs to one thread. */
@@ -15,7 +15,7 @@ struct hf_backlog {
 };
 
 /* The gateway's side of one connection. The calls on queues mean what the journal's do. */
-struct hf_source {
+struct hf_forward_source {
     /* The record's bytes are valid until the next read. */
     enum hf_status (*read)(void *context, enum hf_lane lane, uint64_t *position,
                            struct hf_record *record, struct hf_error *err);
@@ -75,7 +75,7 @@ struct hf_forward;
 
 /* config and log are borrowed for the forwarder's life. NULL when out of memory. */
 struct hf_forward *hf_forward_new(const struct hf_connection_config *config,
-                                  const struct hf_source *source, const struct hf_log *log,
+                                  const struct hf_forward_source *source, const struct hf_log *log,
                                   uint64_t seed);
 /* Accepts NULL. Leaves the uplink to its owner. */
 void hf_forward_free(struct hf_forward *forward);

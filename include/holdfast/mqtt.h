@@ -177,6 +177,9 @@ void hf_mqtt_probe(struct hf_mqtt *client, const struct hf_address *address);
 /* Gives each outcome once. */
 enum hf_mqtt_probe hf_mqtt_probe_result(struct hf_mqtt *client);
 
+/* Whether the files and cipher lists can be used. Errors: HF_EINVAL, HF_ENOMEM. */
+enum hf_status hf_tls_vet(const struct hf_tls_config *config, struct hf_error *err);
+
 /* Static: "MQTT 5", "MQTT 3.1.1" or "MQTT 3.1". */
 const char *hf_mqtt_protocol_name(enum hf_protocol protocol);
 

@@ -5,7 +5,7 @@
 #ifndef HOLDFAST_SQL_H
 #define HOLDFAST_SQL_H
 
-#include "holdfast/config.h"
+#include "holdfast/config_rules.h"
 #include "holdfast/message.h"
 
 #define HF_SQL_MAX_MIB 4 /* Of a payload, and of any value. */

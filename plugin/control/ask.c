@@ -47,7 +47,7 @@ static enum hf_status read_reply(const json_t *reply, json_t **result, struct hf
 
 static enum hf_status await_reply(int fd, bool repeatable, json_t **result, struct hf_error *err)
 {
-    struct hf_parcel reply = {0};
+    struct hf_socket_input reply = {0};
     enum hf_status status;
 
     do
@@ -62,7 +62,7 @@ static enum hf_status await_reply(int fd, bool repeatable, json_t **result, stru
             status = HF_EBUSY;
         hf_error_set(err, "the broker did not answer");
     }
-    hf_parcel_free(&reply);
+    hf_socket_input_free(&reply);
     return status;
 }
 

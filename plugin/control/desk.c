@@ -11,7 +11,7 @@ static void drop(struct hf_desk_client *client)
 {
     if (client->open)
         close(client->fd);
-    hf_parcel_free(&client->request);
+    hf_socket_input_free(&client->request);
     hf_buffer_free(&client->reply);
     *client = (struct hf_desk_client){0};
 }
@@ -63,7 +63,7 @@ static bool receive(const struct hf_desk *desk, struct hf_desk_client *client)
         return status == HF_EBUSY || errno == EAGAIN;
     if (status == HF_OK)
         status = desk->handle(desk->context, client->request.value, &result, &err);
-    hf_parcel_free(&client->request);
+    hf_socket_input_free(&client->request);
 
     if (status == HF_OK) {
         answer = json_pack("{so}", "result", result);

@@ -22,7 +22,7 @@ struct hf_desk {
         bool replying;
         int fd;
         int64_t active_ms;
-        struct hf_parcel request;
+        struct hf_socket_input request;
         struct hf_buffer reply;
         size_t sent;
     } clients[HF_DESK_CLIENTS];

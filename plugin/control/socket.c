@@ -105,7 +105,8 @@ void hf_socket_put(struct hf_buffer *buffer, const json_t *value, json_t *carrie
     json_decref(data);
 }
 
-static enum hf_status take_batch(struct hf_parcel *parcel, json_t *carrier, struct hf_error *err)
+static enum hf_status take_batch(struct hf_socket_input *input, json_t *carrier,
+                                 struct hf_error *err)
 {
     const json_t *data = json_object_get(carrier, "data");
     const uint64_t size = (uint64_t)json_integer_value(data);
@@ -114,21 +115,21 @@ static enum hf_status take_batch(struct hf_parcel *parcel, json_t *carrier, stru
         return HF_OK;
     if (!json_is_integer(data) || size > HF_BATCH_MAX)
         return hf_fail(err, HF_EFORMAT, "\"data\" is not a size up to %zu", HF_BATCH_MAX);
-    if (parcel->bytes.size - parcel->line_size < size)
+    if (input->bytes.size - input->line_size < size)
         return HF_EBUSY;
     if (!hf_batch_attach(carrier,
-                         (struct hf_bytes){parcel->bytes.data + parcel->line_size, (size_t)size}))
+                         (struct hf_bytes){input->bytes.data + input->line_size, (size_t)size}))
         return hf_fail_memory(err);
-    hf_buffer_free(&parcel->bytes);
+    hf_buffer_free(&input->bytes);
     return HF_OK;
 }
 
-enum hf_status hf_socket_receive(int fd, struct hf_parcel *parcel, size_t longest_line,
+enum hf_status hf_socket_receive(int fd, struct hf_socket_input *input, size_t longest_line,
                                  const char *carrier, struct hf_error *err)
 {
-    struct hf_buffer *bytes = &parcel->bytes;
+    struct hf_buffer *bytes = &input->bytes;
     const size_t room =
-        parcel->value != NULL ? RECEIVE_SIZE : HF_MIN(RECEIVE_SIZE, longest_line - bytes->size);
+        input->value != NULL ? RECEIVE_SIZE : HF_MIN(RECEIVE_SIZE, longest_line - bytes->size);
     uint8_t *place = hf_buffer_reserve(bytes, room);
 
     if (place == NULL)
@@ -139,24 +140,24 @@ enum hf_status hf_socket_receive(int fd, struct hf_parcel *parcel, size_t longes
         return errno == EINTR ? HF_EBUSY : HF_EIO;
     bytes->size += (size_t)size;
 
-    if (parcel->value == NULL) {
+    if (input->value == NULL) {
         const uint8_t *end = memchr(place, '\n', (size_t)size);
         if (end == NULL && bytes->size < longest_line)
             return HF_EBUSY;
         if (end == NULL)
             return hf_fail(err, HF_EFORMAT, "the line is longer than %zu bytes", longest_line);
-        parcel->line_size = (size_t)(end + 1 - bytes->data);
-        parcel->value = json_loadb((const char *)bytes->data, parcel->line_size, 0, NULL);
-        if (parcel->value == NULL)
+        input->line_size = (size_t)(end + 1 - bytes->data);
+        input->value = json_loadb((const char *)bytes->data, input->line_size, 0, NULL);
+        if (input->value == NULL)
             return hf_fail(err, HF_EFORMAT, "the line is not JSON");
     }
-    return take_batch(
-        parcel, carrier != NULL ? json_object_get(parcel->value, carrier) : parcel->value, err);
+    return take_batch(input,
+                      carrier != NULL ? json_object_get(input->value, carrier) : input->value, err);
 }
 
-void hf_parcel_free(struct hf_parcel *parcel)
+void hf_socket_input_free(struct hf_socket_input *input)
 {
-    hf_buffer_free(&parcel->bytes);
-    json_decref(parcel->value);
-    *parcel = (struct hf_parcel){0};
+    hf_buffer_free(&input->bytes);
+    json_decref(input->value);
+    *input = (struct hf_socket_input){0};
 }

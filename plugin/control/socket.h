@@ -16,7 +16,7 @@ void hf_socket_remove(const char *dir);
 void hf_socket_put(struct hf_buffer *buffer, const json_t *value, json_t *carrier);
 
 /* A line and its batch, as they arrive. All zeroes is an empty one. */
-struct hf_parcel {
+struct hf_socket_input {
     struct hf_buffer bytes;
     json_t *value;    /* Once the line is there. */
     size_t line_size; /* The same. */
@@ -27,8 +27,8 @@ struct hf_parcel {
  *
  * Errors: HF_EBUSY (more is to come), HF_EFORMAT (fills *err), HF_ENOMEM,
  *         HF_EIO (errno says why, and is 0 if the other end has closed). */
-enum hf_status hf_socket_receive(int fd, struct hf_parcel *parcel, size_t longest_line,
+enum hf_status hf_socket_receive(int fd, struct hf_socket_input *input, size_t longest_line,
                                  const char *carrier, struct hf_error *err);
-void hf_parcel_free(struct hf_parcel *parcel);
+void hf_socket_input_free(struct hf_socket_input *input);
 
 #endif

@@ -6,7 +6,7 @@
 #define MOST_PARKS_AT_ONCE 256
 
 struct hf_forward *hf_forward_new(const struct hf_connection_config *config,
-                                  const struct hf_source *source, const struct hf_log *log,
+                                  const struct hf_forward_source *source, const struct hf_log *log,
                                   uint64_t seed)
 {
     struct hf_forward *forward = calloc(1, sizeof *forward);
@@ -143,7 +143,7 @@ static bool is_by_window(enum hf_limit limit)
 
 static enum hf_limit send_stored(struct hf_forward *forward)
 {
-    const struct hf_source *source = &forward->source;
+    const struct hf_forward_source *source = &forward->source;
     enum hf_limit limit = reason_not_to_send(forward);
 
     if (limit != HF_LIMIT_NONE)

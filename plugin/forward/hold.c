@@ -8,7 +8,7 @@
  * next good. It gets more of the next in line for a few rounds, and then a scout that leaps. */
 #include <string.h>
 
-#include "backoff.h"
+#include "holdfast/backoff.h"
 #include "state.h"
 
 #define ROUND_MS 125
@@ -65,7 +65,7 @@ static void plan_for_a_run(struct hf_forward *forward)
 static void begin_round(struct hf_forward *forward, const struct hf_flight *head, bool deferred)
 {
     struct hf_hold *hold = &forward->hold;
-    const struct hf_history *history = &head->history;
+    const struct hf_setbacks *history = &head->history;
     unsigned scouts;
 
     if (++hold->rounds % ROUNDS_BETWEEN_FRESH_LOOKS == 0)

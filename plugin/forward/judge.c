@@ -11,7 +11,7 @@
  * Until then a witnessed suspect is only set aside, which is safe, and lets the rest flow. */
 #include <string.h>
 
-#include "backoff.h"
+#include "holdfast/backoff.h"
 #include "state.h"
 
 #define REFUSAL_STRIKES 3
@@ -60,7 +60,7 @@ uint32_t hf_judge_crowd(const struct hf_forward *forward, const struct hf_flight
 
 bool hf_judge_is_witnessed(const struct hf_forward *forward, const struct hf_flight *flight)
 {
-    const struct hf_history *history = &flight->history;
+    const struct hf_setbacks *history = &flight->history;
 
     return (history->strikes > 0 && forward->judge.passed_serial > history->first_strike) ||
            flight->position < forward->judge.overtaken[flight->lane];
@@ -68,7 +68,7 @@ bool hf_judge_is_witnessed(const struct hf_forward *forward, const struct hf_fli
 
 int64_t hf_judge_quiet_ms(const struct hf_forward *forward, const struct hf_flight *flight)
 {
-    const struct hf_history *history = &flight->history;
+    const struct hf_setbacks *history = &flight->history;
 
     if (!history->hangs_up)
         return 0;
@@ -151,7 +151,7 @@ static void hold_for(struct hf_forward *forward, struct hf_flight *flight, bool 
 
 static void defer(struct hf_forward *forward, struct hf_flight *flight)
 {
-    struct hf_history *history = &flight->history;
+    struct hf_setbacks *history = &flight->history;
 
     history->deferrals++;
     if (history->passed_over)
@@ -173,7 +173,7 @@ static unsigned usual_strikes(const struct hf_flight *flight)
 
 static bool is_proven(const struct hf_forward *forward, const struct hf_flight *flight)
 {
-    const struct hf_history *history = &flight->history;
+    const struct hf_setbacks *history = &flight->history;
     const struct hf_judge *judge = &forward->judge;
     const unsigned unproven = CLEAN_PASSES - (unsigned)HF_MIN(judge->clean_passes, CLEAN_PASSES);
     const unsigned for_doubt = 2 * hf_judge_doubt(forward);
@@ -187,7 +187,7 @@ static bool is_proven(const struct hf_forward *forward, const struct hf_flight *
 
 void hf_judge_strike(struct hf_forward *forward, struct hf_flight *flight, const char *reason)
 {
-    struct hf_history *history = &flight->history;
+    struct hf_setbacks *history = &flight->history;
 
     if (history->strikes++ == 0)
         history->first_strike = flight->serial;
@@ -257,7 +257,7 @@ void hf_judge_verdict(void *context, uint64_t token, enum hf_verdict verdict, co
 static void hung_up_on(struct hf_forward *forward, struct hf_flight *flight, enum hf_blame blame,
                        const char *cause)
 {
-    struct hf_history *history = &flight->history;
+    struct hf_setbacks *history = &flight->history;
     /* A relayed message just before it could be the one at fault. */
     const bool certain = blame == HF_BLAME_MESSAGE &&
                          (history->hangs_up || forward->link.relayed_ms < forward->link.up_ms);

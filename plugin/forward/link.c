@@ -1,7 +1,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "backoff.h"
+#include "holdfast/backoff.h"
 #include "holdfast/random.h"
 #include "state.h"
 

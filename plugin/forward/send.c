@@ -28,7 +28,7 @@ static void pass_backlog(struct hf_lane_state *lane, uint64_t end)
 void hf_send_begin_replay(struct hf_forward *forward)
 {
     const struct hf_connection_config *config = forward->config;
-    const struct hf_source *source = &forward->source;
+    const struct hf_forward_source *source = &forward->source;
 
     forward->link.replay_ms = forward->now.boot_ms;
     hf_window_reset(&forward->window, hf_has_urgent(config), forward->now.boot_ms);

@@ -27,7 +27,7 @@
 #define HF_MOST_GROUPED_BYTES (UINT64_C(8) << 20)
 
 /* What has gone wrong with one message. */
-struct hf_history {
+struct hf_setbacks {
     unsigned closes;       /* Links that the server ended while it was in flight. */
     unsigned timeouts;     /* Answers that never came. */
     unsigned deferrals;    /* "Later" answers. */
@@ -54,7 +54,7 @@ struct hf_flight {
     bool unpaced;            /* Its next send does not count towards replay_rate. */
     bool urgent;             /* Its next send may use the part of the window that is kept free. */
     bool second;             /* Sent again because the primary host may have missed it. */
-    struct hf_history history;
+    struct hf_setbacks history;
     int64_t due_ms; /* While aside. */
     char *reason;   /* While doomed. */
 
@@ -173,7 +173,7 @@ struct hf_newest {
 
 struct hf_forward {
     const struct hf_connection_config *config;
-    struct hf_source source;
+    struct hf_forward_source source;
     struct hf_uplink *uplink;
     const struct hf_log *log;
     struct hf_log_ration link_lines;

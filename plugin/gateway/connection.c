@@ -180,7 +180,7 @@ static enum hf_status assemble(struct hf_connection *connection, struct hf_error
             HF_OK)
         return status;
 
-    struct hf_source source = hf_lanes_source(&connection->lanes);
+    struct hf_forward_source source = hf_lanes_source(&connection->lanes);
     source.offer_relays = offer_relays;
     source.inbound = take_inbound;
     connection->forward =

@@ -110,9 +110,9 @@ static void load(void *context, struct hf_buffer *bytes)
     hf_journal_get_note(lanes->journal, FORWARD_NOTE, lanes->config->name, bytes);
 }
 
-struct hf_source hf_lanes_source(struct hf_lanes *lanes)
+struct hf_forward_source hf_lanes_source(struct hf_lanes *lanes)
 {
-    return (struct hf_source){
+    return (struct hf_forward_source){
         .read = read_record,
         .tail = tail,
         .settle = settle,

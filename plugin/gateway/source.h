@@ -23,7 +23,7 @@ void hf_lanes_close(struct hf_lanes *lanes);
 void hf_lanes_set_bell(const struct hf_lanes *lanes, struct hf_bell *bell);
 
 /* All of a source but offer_relays and inbound. Its context is lanes. */
-struct hf_source hf_lanes_source(struct hf_lanes *lanes);
+struct hf_forward_source hf_lanes_source(struct hf_lanes *lanes);
 
 struct hf_uplink_notes hf_lanes_uplink_notes(struct hf_lanes *lanes);
 

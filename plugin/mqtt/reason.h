@@ -7,7 +7,6 @@
 /* The codes that the client acts on by itself. */
 enum {
     HF_MQTT_NO_SUBSCRIBERS = 0x10,
-    HF_MQTT_FIRST_ERROR = 0x80,
     HF_MQTT_BAD_VERSION = 0x84,
     HF_MQTT_BAD_CLIENTID = 0x85,
     HF_MQTT_TIMED_OUT = 0x8D,
@@ -27,8 +26,5 @@ enum hf_verdict hf_mqtt_verdict(uint8_t code);
 
 /* For the code of a DISCONNECT. */
 enum hf_blame hf_mqtt_blame(uint8_t code);
-
-/* Writes "WHAT: meaning (code)", then anything that the server added, made printable. */
-void hf_mqtt_explain(struct hf_error *out, const char *what, const struct hf_mqtt_reply *reply);
 
 #endif

@@ -8,6 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "holdfast/mqtt.h"
 #include "ocsp.h"
 
 struct hf_tls {
@@ -203,6 +204,15 @@ enum hf_status hf_tls_new(const struct hf_tls_config *config, struct hf_tls **ou
         *out = tls;
     else
         hf_tls_free(tls);
+    return status;
+}
+
+enum hf_status hf_tls_vet(const struct hf_tls_config *config, struct hf_error *err)
+{
+    struct hf_tls *tls = NULL;
+    const enum hf_status status = hf_tls_new(config, &tls, err);
+
+    hf_tls_free(tls);
     return status;
 }
 

@@ -112,7 +112,7 @@ static bool is_admitted(const struct hf_receiver *receiver, const struct hf_parc
 }
 
 static enum hf_status greet(struct hf_receiver *receiver, const struct hf_parcel *parcel,
-                            struct hf_sender *sender)
+                            struct hf_pack_sender *sender)
 {
     struct hf_journal_stats stats;
     struct hf_error why;
@@ -137,8 +137,8 @@ static enum hf_status greet(struct hf_receiver *receiver, const struct hf_parcel
 /* Live messages pass other senders' backlogs, unless that would have them pass their own sender's.
  */
 static enum hf_status line_up(const struct hf_receiver *receiver, const struct hf_parcel *parcel,
-                              struct hf_sender *sender, struct hf_packed *messages, size_t count,
-                              const struct hf_note *note, struct hf_error *err)
+                              struct hf_pack_sender *sender, struct hf_packed *messages,
+                              size_t count, const struct hf_note *note, struct hf_error *err)
 {
     const struct hf_queue *waiting = receiver->senders.waiting;
     const uint64_t tail = hf_queue_tail(waiting);
@@ -156,7 +156,7 @@ static enum hf_status line_up(const struct hf_receiver *receiver, const struct h
 }
 
 static enum hf_status store(struct hf_receiver *receiver, const struct hf_parcel *parcel,
-                            struct hf_sender *sender, const struct hf_packed *messages,
+                            struct hf_pack_sender *sender, const struct hf_packed *messages,
                             size_t count, struct hf_error *err)
 {
     struct hf_seen seen = {0};
@@ -180,7 +180,8 @@ static enum hf_status store(struct hf_receiver *receiver, const struct hf_parcel
 
 /* Errors: HF_EFORMAT, HF_ENOTFOUND (the sender's terms are out of date), and as the store. */
 static enum hf_status unpack(struct hf_receiver *receiver, const struct hf_parcel *parcel,
-                             struct hf_sender *sender, struct hf_bytes body, struct hf_error *err)
+                             struct hf_pack_sender *sender, struct hf_bytes body,
+                             struct hf_error *err)
 {
     const struct hf_packed *messages = NULL;
     size_t count = 0;
@@ -208,7 +209,7 @@ static enum hf_status take(struct hf_receiver *receiver, const struct hf_parcel 
     if (!is_admitted(receiver, parcel, !in.failed, err))
         return refuse(receiver, parcel, err);
 
-    struct hf_sender *sender =
+    struct hf_pack_sender *sender =
         hf_senders_find(&receiver->senders, parcel->clientid, parcel->username, hf_clock_ms());
     if (sender == NULL)
         return hf_fail_memory(err);

@@ -13,7 +13,7 @@
 
 _Static_assert(sizeof(struct hf_sender_key) == SHA256_DIGEST_LENGTH, "a key is one digest");
 
-static void name_place(struct hf_sender *sender, size_t index)
+static void name_place(struct hf_pack_sender *sender, size_t index)
 {
     snprintf(sender->place, sizeof sender->place, "%u", (unsigned)(uint16_t)index);
 }
@@ -26,7 +26,7 @@ static bool load(struct hf_senders *senders)
     if (hf_journal_queue(senders->journal, HF_UNPACKED_CONNECTION, HF_LANE_NORMAL,
                          &senders->waiting, &err) != HF_OK)
         return false;
-    struct hf_sender *table = calloc(HF_MOST_SENDERS, sizeof *table);
+    struct hf_pack_sender *table = calloc(HF_MOST_SENDERS, sizeof *table);
     for (size_t i = 0; table != NULL && i < HF_MOST_SENDERS; i++) {
         table[i].waits_below = hf_queue_tail(senders->waiting);
         name_place(&table[i], i);
@@ -40,8 +40,8 @@ static bool load(struct hf_senders *senders)
     return table != NULL;
 }
 
-struct hf_sender *hf_senders_find(struct hf_senders *senders, const char *clientid,
-                                  const char *username, int64_t now_ms)
+struct hf_pack_sender *hf_senders_find(struct hf_senders *senders, const char *clientid,
+                                       const char *username, int64_t now_ms)
 {
     struct hf_buffer *name = &senders->scratch;
     struct hf_sender_key key;
@@ -55,9 +55,9 @@ struct hf_sender *hf_senders_find(struct hf_senders *senders, const char *client
     if (name->failed || SHA256(name->data, name->size, key.digest) == NULL)
         return NULL;
 
-    struct hf_sender *sender = senders->table;
-    struct hf_sender *const end = sender + senders->count;
-    struct hf_sender *quietest = sender;
+    struct hf_pack_sender *sender = senders->table;
+    struct hf_pack_sender *const end = sender + senders->count;
+    struct hf_pack_sender *quietest = sender;
     for (; sender < end && memcmp(&sender->key, &key, sizeof key) != 0; sender++) {
         if (sender->heard_ms < quietest->heard_ms)
             quietest = sender;
@@ -76,17 +76,17 @@ struct hf_sender *hf_senders_find(struct hf_senders *senders, const char *client
     return sender;
 }
 
-void hf_senders_close(struct hf_senders *senders, struct hf_sender *sender)
+void hf_senders_close(struct hf_senders *senders, struct hf_pack_sender *sender)
 {
     senders->granted -= sender->history.limit;
     hf_pack_history_free(&sender->history);
     sender->streaming = false;
 }
 
-void hf_senders_open(struct hf_senders *senders, struct hf_sender *sender, uint32_t stream)
+void hf_senders_open(struct hf_senders *senders, struct hf_pack_sender *sender, uint32_t stream)
 {
     for (size_t i = 0; i < senders->count; i++) {
-        struct hf_sender *other = &senders->table[i];
+        struct hf_pack_sender *other = &senders->table[i];
         if (other == sender || (other->streaming && sender->heard_ms - other->heard_ms > IDLE_MS))
             hf_senders_close(senders, other);
     }
@@ -99,7 +99,7 @@ void hf_senders_open(struct hf_senders *senders, struct hf_sender *sender, uint3
     sender->next_number = 1;
 }
 
-bool hf_senders_recall(struct hf_senders *senders, const struct hf_sender *sender,
+bool hf_senders_recall(struct hf_senders *senders, const struct hf_pack_sender *sender,
                        struct hf_seen *seen)
 {
     hf_journal_get_note(senders->journal, NOTE_KIND, sender->place, &senders->scratch);
@@ -112,7 +112,7 @@ bool hf_senders_recall(struct hf_senders *senders, const struct hf_sender *sende
     return !senders->scratch.failed;
 }
 
-bool hf_senders_note(struct hf_senders *senders, const struct hf_sender *sender,
+bool hf_senders_note(struct hf_senders *senders, const struct hf_pack_sender *sender,
                      const struct hf_seen *seen, struct hf_note *note)
 {
     struct hf_buffer *value = &senders->scratch;

@@ -15,7 +15,7 @@ struct hf_sender_key {
     uint8_t digest[32];
 };
 
-struct hf_sender {
+struct hf_pack_sender {
     struct hf_sender_key key;
     char place[8];
     int64_t heard_ms;
@@ -28,8 +28,8 @@ struct hf_sender {
 
 struct hf_senders {
     struct hf_journal *journal;
-    struct hf_sender *table;  /* Read from the journal at the first use. */
-    struct hf_queue *waiting; /* What has normal priority waits here for subscribers. */
+    struct hf_pack_sender *table; /* Read from the journal at the first use. */
+    struct hf_queue *waiting;     /* What has normal priority waits here for subscribers. */
     size_t count;
     size_t granted; /* The sum of the histories' limits. */
     struct hf_buffer scratch;
@@ -37,17 +37,17 @@ struct hf_senders {
 
 /* Finds the client; if it is new, in the place of the one that has been silent longest once the
  * table is full. username may be NULL. Returns NULL when out of memory. */
-struct hf_sender *hf_senders_find(struct hf_senders *senders, const char *clientid,
-                                  const char *username, int64_t now_ms);
+struct hf_pack_sender *hf_senders_find(struct hf_senders *senders, const char *clientid,
+                                       const char *username, int64_t now_ms);
 
 /* Ends the sender's stream, and begins one with a share of the memory for histories. */
-void hf_senders_open(struct hf_senders *senders, struct hf_sender *sender, uint32_t stream);
-void hf_senders_close(struct hf_senders *senders, struct hf_sender *sender);
+void hf_senders_open(struct hf_senders *senders, struct hf_pack_sender *sender, uint32_t stream);
+void hf_senders_close(struct hf_senders *senders, struct hf_pack_sender *sender);
 
 /* Both return false when out of memory. seen starts empty. *note lasts until the next call. */
-bool hf_senders_recall(struct hf_senders *senders, const struct hf_sender *sender,
+bool hf_senders_recall(struct hf_senders *senders, const struct hf_pack_sender *sender,
                        struct hf_seen *seen);
-bool hf_senders_note(struct hf_senders *senders, const struct hf_sender *sender,
+bool hf_senders_note(struct hf_senders *senders, const struct hf_pack_sender *sender,
                      const struct hf_seen *seen, struct hf_note *note);
 
 void hf_senders_free(struct hf_senders *senders);

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "../mqtt/tls.h"
+#include "holdfast/mqtt.h"
 #include "holdfast/version.h"
 
 /* Keeps the first failure. */
@@ -75,16 +75,6 @@ static void set_tls(struct setter *setter, const struct hf_tls_config *tls)
                tls->require_v13 ? CURL_SSLVERSION_TLSv1_3 : CURL_SSLVERSION_TLSv1_2);
 }
 
-/* libcurl would find a bad file or cipher list only when it connects. */
-static enum hf_status check_tls(const struct hf_tls_config *config, struct hf_error *err)
-{
-    struct hf_tls *tls = NULL;
-    const enum hf_status status = hf_tls_new(config, &tls, err);
-
-    hf_tls_free(tls);
-    return status;
-}
-
 enum hf_status hf_http_options_set(CURL *easy, const struct hf_connection_config *config,
                                    const char *content_type, struct curl_slist **headers,
                                    struct hf_error *err)
@@ -114,5 +104,6 @@ enum hf_status hf_http_options_set(CURL *easy, const struct hf_connection_config
     if (setter.code != CURLE_OK)
         return hf_fail(err, HF_EINVAL, "libcurl refuses a setting: %s",
                        curl_easy_strerror(setter.code));
-    return check_tls(&config->tls, err);
+    /* libcurl would find a bad file or cipher list only when it connects. */
+    return hf_tls_vet(&config->tls, err);
 }

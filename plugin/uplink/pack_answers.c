@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "holdfast/backoff.h"
 #include "holdfast/random.h"
 #include "holdfast/topic.h"
 #include "pack_state.h"
@@ -13,7 +14,7 @@
 
 static int64_t hello_wait_ms(unsigned tries)
 {
-    return HF_MIN(FIRST_HELLO_WAIT_MS << HF_MIN(tries, 8), MOST_HELLO_WAIT_MS);
+    return hf_backoff_ms(FIRST_HELLO_WAIT_MS, tries, MOST_HELLO_WAIT_MS);
 }
 
 void hf_pack_ask_later(struct hf_pack_uplink *self)

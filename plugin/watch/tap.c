@@ -10,8 +10,8 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "../mqtt/reason.h"
 #include "cover.h"
+#include "holdfast/mqtt_packets.h"
 #include "holdfast/random.h"
 
 #define KEEPALIVE_S 600

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "../forward/backoff.h"
+#include "holdfast/backoff.h"
 #include "state.h"
 
 #define MISSED "wills, $SYS, other plugins' messages and those retained before the start"

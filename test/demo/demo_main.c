@@ -74,7 +74,7 @@ static void tear_down(struct demo *demo)
     hf_ledger_free(&demo->ledger);
 }
 
-static struct hf_scene look(struct demo *demo)
+static struct hf_demo_scene look(struct demo *demo)
 {
     /* While the broker is dead, this reads the journal itself. */
     const struct hf_report report = hf_report(demo->gateway, "cloud");
@@ -85,7 +85,7 @@ static struct hf_scene look(struct demo *demo)
         hf_ledger_add(&demo->ledger, hf_bytes_of(message->payload));
         demo->last_arrival = message->payload;
     }
-    return (struct hf_scene){
+    return (struct hf_demo_scene){
         .published = demo->published,
         .in_shim = demo->published - HF_MIN(report.accepted, demo->published),
         .queued = report.queued,
@@ -95,7 +95,7 @@ static struct hf_scene look(struct demo *demo)
     };
 }
 
-static struct hf_scene pass_a_second(struct demo *demo, uint32_t readings_a_tick)
+static struct hf_demo_scene pass_a_second(struct demo *demo, uint32_t readings_a_tick)
 {
     for (unsigned tick = 0; tick < TICKS_A_SECOND; tick++) {
         hf_modem_send_counts(demo->modem, demo->published, readings_a_tick, SENSORS);
@@ -103,7 +103,7 @@ static struct hf_scene pass_a_second(struct demo *demo, uint32_t readings_a_tick
         hf_sleep_ms(TICK_MS);
     }
 
-    const struct hf_scene scene = look(demo);
+    const struct hf_demo_scene scene = look(demo);
     hf_screen_scene(scene, LARGEST_BACKLOG);
     return scene;
 }

@@ -63,7 +63,7 @@ static void draw_bar(const char *style, const char *block, uint64_t count, uint6
         paint(style, "%s", block);
 }
 
-void hf_screen_scene(struct hf_scene scene, uint64_t scale)
+void hf_screen_scene(struct hf_demo_scene scene, uint64_t scale)
 {
     paint(scene.gateway_running ? GREEN : RED, "   %-9s", scene.gateway_running ? "up" : "dead");
     paint(scene.link_up ? GREEN : RED, "%-6s", scene.link_up ? "up" : "down");

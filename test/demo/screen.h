@@ -4,7 +4,7 @@
 
 #include "support/ledger.h"
 
-struct hf_scene {
+struct hf_demo_scene {
     uint64_t published;
     uint64_t in_shim;
     uint64_t queued;
@@ -17,7 +17,7 @@ void hf_screen_open(const char *holdfast_conf);
 /* Starts the next numbered step. */
 void hf_screen_step(const char *title, const char *remark);
 /* One line. The backlog's bar is full at `scale` readings. */
-void hf_screen_scene(struct hf_scene scene, uint64_t scale);
+void hf_screen_scene(struct hf_demo_scene scene, uint64_t scale);
 void hf_screen_verdict(uint64_t published, const struct hf_ledger *ledger, const char *sample,
                        bool passed);
 

@@ -111,7 +111,7 @@ void hf_sim_free(struct hf_sim *sim)
 
 static void start(struct hf_sim *sim)
 {
-    const struct hf_source source = hf_sim_source(sim);
+    const struct hf_forward_source source = hf_sim_source(sim);
 
     sim->forward = hf_forward_new(&sim->config, &source, &sim->log, hf_random_next(&sim->random));
     hf_sim_check(sim, sim->forward != NULL, "out of memory");

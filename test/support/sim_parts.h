@@ -29,7 +29,7 @@ struct hf_sim_packet {
 void hf_sim_trace(const struct hf_sim *sim, const char *format, ...) HF_PRINTF(2, 3);
 
 /* sim_source.c */
-struct hf_source hf_sim_source(struct hf_sim *sim);
+struct hf_forward_source hf_sim_source(struct hf_sim *sim);
 struct hf_sim_entry *hf_sim_entry(const struct hf_sim *sim, enum hf_lane lane, uint64_t position);
 enum hf_lane hf_sim_lane_of(struct hf_sim_kind kind);
 void hf_sim_undo_unsaved(struct hf_sim *sim);

@@ -302,9 +302,9 @@ static bool inbound(void *context, const struct hf_message *message)
     return true;
 }
 
-struct hf_source hf_sim_source(struct hf_sim *sim)
+struct hf_forward_source hf_sim_source(struct hf_sim *sim)
 {
-    return (struct hf_source){
+    return (struct hf_forward_source){
         .read = read_record,
         .tail = tail,
         .settle = settle,

@@ -183,7 +183,7 @@ START_TEST(any_number_of_senders_takes_bounded_memory)
 
     for (unsigned i = 0; i < HF_MOST_SENDERS + 100; i++) {
         snprintf(id, sizeof id, "gw%u", i);
-        struct hf_sender *sender = hf_senders_find(&senders, id, NULL, i);
+        struct hf_pack_sender *sender = hf_senders_find(&senders, id, NULL, i);
         hf_senders_open(&senders, sender, 1);
         if (i == 500)
             ck_assert_uint_gt(sender->history.limit, 32768);

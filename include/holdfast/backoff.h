@@ -1,5 +1,6 @@
-#ifndef HOLDFAST_FORWARD_BACKOFF_H
-#define HOLDFAST_FORWARD_BACKOFF_H
+/* Waits that grow with each failure. */
+#ifndef HOLDFAST_BACKOFF_H
+#define HOLDFAST_BACKOFF_H
 
 #include <stdint.h>
 
