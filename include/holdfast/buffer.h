@@ -37,6 +37,11 @@ struct hf_buffer {
 uint8_t *hf_buffer_reserve(struct hf_buffer *buffer, size_t more);
 void hf_buffer_put(struct hf_buffer *buffer, const void *data, size_t size);
 void hf_buffer_put_bytes(struct hf_buffer *buffer, struct hf_bytes bytes);
+/* Without its NUL. */
+static inline void hf_buffer_put_text(struct hf_buffer *buffer, const char *text)
+{
+    hf_buffer_put_bytes(buffer, hf_bytes_of(text));
+}
 /* The low `width` bytes of value, 1 to 8. */
 void hf_buffer_put_uint(struct hf_buffer *buffer, uint64_t value, size_t width);
 /* Seven bits a byte, lowest first: MQTT's variable byte integer, for up to 64 bits. */

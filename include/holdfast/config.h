@@ -15,6 +15,7 @@
 
 #define HF_DEFAULT_JOURNAL_DIR "/var/lib/mosquitto/holdfast"
 #define HF_DEFAULT_BROKER_USER "mosquitto"
+#define HF_DEFAULT_PORT 1883
 
 enum hf_protocol {
     HF_PROTOCOL_AUTO, /* MQTT 5, and 3.1.1 when the server turns that version down. */
@@ -22,6 +23,11 @@ enum hf_protocol {
     HF_PROTOCOL_V311,
     HF_PROTOCOL_V5,
 };
+
+static inline bool hf_protocol_is_before_v5(enum hf_protocol protocol)
+{
+    return protocol == HF_PROTOCOL_V31 || protocol == HF_PROTOCOL_V311;
+}
 
 /* What a connection makes of its messages. */
 enum hf_format {
@@ -37,6 +43,10 @@ static inline bool hf_format_is_http(enum hf_format format)
     return format == HF_FORMAT_TDENGINE || format == HF_FORMAT_INFLUX || format == HF_FORMAT_JSON;
 }
 
+/* Where a connection falls outside the promise, in the same words wherever it is said. */
+#define HF_NOTE_QOS_0 "topic %s has QoS 0, so it is relayed while the link is up and never stored"
+#define HF_NOTE_OLD_PROTOCOL \
+    "under MQTT 3.1.1 and 3.1 some servers acknowledge a message that they refuse"
 #define HF_NOTE_SPARKPLUG                                                                       \
     "topic %s relays spBv1.0/# only while the link is up, since a late replay would mislead a " \
     "Sparkplug host; a topic line that names spBv1.0/ stores it"
@@ -60,6 +70,13 @@ struct hf_address {
     char *host; /* A name or a number, without brackets. */
     uint16_t port;
 };
+
+struct hf_address_text {
+    char text[320];
+};
+
+/* "HOST:PORT", with an IPv6 address in brackets. */
+struct hf_address_text hf_address_text(const struct hf_address *address);
 
 struct hf_topic_config {
     bool out;

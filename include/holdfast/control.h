@@ -13,11 +13,6 @@
 #include "holdfast/host.h"
 #include "holdfast/watch.h"
 
-/* Where a connection falls outside the promise, in the same words wherever it is said. */
-#define HF_NOTE_QOS_0 "topic %s has QoS 0, so it is relayed while the link is up and never stored"
-#define HF_NOTE_OLD_PROTOCOL \
-    "under MQTT 3.1.1 and 3.1 some servers acknowledge a message that they refuse"
-
 /* With a connection's name after it: the journal note that, unless empty, says it is paused. */
 #define HF_PAUSE_NOTE "paused/"
 

@@ -14,9 +14,8 @@
 
 /* Whether a subscription begins with the messages that the server has retained. */
 enum hf_mqtt_retained {
-    HF_MQTT_RETAINED_ALWAYS,
-    HF_MQTT_RETAINED_IF_NEW,
-    HF_MQTT_RETAINED_NEVER,
+    HF_MQTT_RETAINED_ALWAYS = 0, /* The numbers are MQTT's. */
+    HF_MQTT_RETAINED_NEVER = 2,
 };
 
 struct hf_mqtt_subscription {

@@ -30,6 +30,10 @@ void hf_property_put(struct hf_buffer *buffer, const struct hf_property *propert
 /* The value of the first user property of that name. False if there is none. */
 bool hf_property_find_user(struct hf_bytes properties, const char *name, struct hf_bytes *value);
 
+bool hf_property_is_user(const struct hf_property *property, const char *name);
+/* Appends nothing if value is NULL. */
+void hf_property_put_user(struct hf_buffer *buffer, const char *name, const char *value);
+
 /* Whether a broker would take them from a client: each but the user's once, and texts printable. */
 bool hf_properties_are_valid(struct hf_bytes properties);
 

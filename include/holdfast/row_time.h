@@ -23,4 +23,10 @@ enum hf_status hf_row_time(const struct hf_fields *row, const char *time_field,
                            const struct hf_record *record, struct hf_row_time *time,
                            struct hf_error *err);
 
+/* The name under which a database keeps that time. */
+static inline const char *hf_time_column(const char *time_field)
+{
+    return time_field != NULL ? time_field : "ts";
+}
+
 #endif

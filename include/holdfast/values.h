@@ -28,6 +28,8 @@ enum hf_status hf_take_bit_rate(const char **rest, uint64_t *bits, struct hf_err
 bool hf_only_remark(const char *rest);
 
 bool hf_word_is(struct hf_bytes word, const char *text);
+/* list has blanks between its words. */
+bool hf_is_listed(const char *list, struct hf_bytes word);
 
 /* Appends text, with each ${env:NAME} replaced, and a NUL. What is put in is not read again. */
 enum hf_status hf_expand_environment(const char *text, struct hf_buffer *out, struct hf_error *err);

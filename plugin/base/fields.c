@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "holdfast/topic.h"
+#include "holdfast/utf8.h"
 
 struct reader {
     const uint8_t *at;
@@ -219,7 +219,7 @@ static struct reader begin(struct hf_bytes text, struct hf_fields *fields)
     const uint8_t *data = text.size > 0 ? text.data : (const uint8_t *)"";
     struct reader reader = {.at = data, .end = data + text.size, .fields = fields};
 
-    take_text(&reader, "\xEF\xBB\xBF");
+    take_text(&reader, HF_BOM);
     skip_space(&reader);
     return reader;
 }

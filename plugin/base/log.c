@@ -4,7 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "holdfast/topic.h"
+#include "holdfast/utf8.h"
 
 #define LINE_SIZE 900 /* Mosquitto cuts lines at 1,000 bytes, its own prefix included. */
 #define RATION_BURST 20

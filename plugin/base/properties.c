@@ -1,6 +1,6 @@
 #include "holdfast/properties.h"
 
-#include "holdfast/topic.h"
+#include "holdfast/utf8.h"
 
 static struct hf_bytes scan_counted(struct hf_scanner *scanner)
 {
@@ -49,7 +49,7 @@ bool hf_property_find_user(struct hf_bytes properties, const char *name, struct 
     struct hf_scanner scanner = {.rest = properties};
 
     for (struct hf_property property; hf_property_next(&scanner, &property);) {
-        if (property.id == HF_PROPERTY_USER && hf_bytes_equal(property.name, hf_bytes_of(name))) {
+        if (hf_property_is_user(&property, name)) {
             *value = property.value;
             return true;
         }
@@ -78,11 +78,22 @@ bool hf_properties_are_valid(struct hf_bytes properties)
     for (struct hf_property property; hf_property_next(&scanner, &property);) {
         const uint64_t bit = property.id == HF_PROPERTY_USER ? 0 : UINT64_C(1) << property.id;
 
-        if ((seen & bit) != 0 || !hf_is_printable(property.name, false) ||
-            (property.id != HF_PROPERTY_CORRELATION_DATA &&
-             !hf_is_printable(property.value, false)))
+        if ((seen & bit) != 0 || !hf_is_text(property.name, "") ||
+            (property.id != HF_PROPERTY_CORRELATION_DATA && !hf_is_text(property.value, "")))
             return false;
         seen |= bit;
     }
     return !scanner.failed;
+}
+
+bool hf_property_is_user(const struct hf_property *property, const char *name)
+{
+    return property->id == HF_PROPERTY_USER && hf_bytes_equal(property->name, hf_bytes_of(name));
+}
+
+void hf_property_put_user(struct hf_buffer *buffer, const char *name, const char *value)
+{
+    if (value != NULL)
+        hf_property_put(buffer, &(struct hf_property){HF_PROPERTY_USER, .name = hf_bytes_of(name),
+                                                      .value = hf_bytes_of(value)});
 }

@@ -46,15 +46,8 @@ static bool read_number(const char *text, int64_t *ns)
 
 static bool read_zone(const char *text, int *offset_s)
 {
-    struct tm offset = {0};
-
-    if (*text == '\0' || strcmp(text, "Z") == 0 || strcmp(text, "z") == 0)
-        return true;
-    const char *rest = *text == '+' || *text == '-' ? strptime(text + 1, "%H", &offset) : NULL;
-    if (rest != NULL && *rest != '\0')
-        rest = strptime(rest + (*rest == ':'), "%M", &offset);
-    *offset_s = (*text == '-' ? -60 : 60) * (offset.tm_hour * 60 + offset.tm_min);
-    return rest != NULL && *rest == '\0';
+    return *text == '\0' || strcmp(text, "Z") == 0 || strcmp(text, "z") == 0 ||
+           hf_read_utc_offset(text, offset_s);
 }
 
 static bool read_iso(const char *text, int64_t *ns)
@@ -104,7 +97,7 @@ enum hf_status hf_row_time(const struct hf_fields *row, const char *time_field,
                            const struct hf_record *record, struct hf_row_time *time,
                            struct hf_error *err)
 {
-    const struct hf_field *field = hf_fields_find(row, time_field != NULL ? time_field : "ts");
+    const struct hf_field *field = hf_fields_find(row, hf_time_column(time_field));
 
     if (field == NULL && time_field == NULL)
         field = hf_fields_find(row, "received");

@@ -34,6 +34,18 @@ enum hf_status hf_thread_start(pthread_t *thread, const char *name, void *(*run)
     return HF_OK;
 }
 
+void hf_fair_lock(struct hf_fair_lock *lock)
+{
+    pthread_mutex_lock(&lock->turn);
+    pthread_mutex_lock(&lock->held);
+    pthread_mutex_unlock(&lock->turn);
+}
+
+void hf_fair_unlock(struct hf_fair_lock *lock)
+{
+    pthread_mutex_unlock(&lock->held);
+}
+
 enum hf_status hf_bell_init(struct hf_bell *bell, struct hf_error *err)
 {
     atomic_init(&bell->rung, false);

@@ -2,49 +2,7 @@
 
 #include <string.h>
 
-size_t hf_utf8_read(struct hf_bytes text, uint32_t *code)
-{
-    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
-
-    if (text.size == 0)
-        return 0;
-    const uint8_t lead = text.data[0];
-    *code = lead;
-    if (lead < 0x80)
-        return 1;
-
-    const size_t length = lead >= 0xF0 ? 4 : lead >= 0xE0 ? 3 : 2;
-    if (lead < 0xC0 || lead > 0xF4 || length > text.size)
-        return 0;
-    *code &= 0x7FU >> length;
-    for (size_t i = 1; i < length; i++) {
-        if ((text.data[i] & 0xC0) != 0x80)
-            return 0;
-        *code = *code << 6 | (text.data[i] & 0x3FU);
-    }
-    const bool surrogate = *code >= 0xD800 && *code <= 0xDFFF;
-    return *code < least[length] || *code > 0x10FFFF || surrogate ? 0 : length;
-}
-
-size_t hf_printable_length(struct hf_bytes text)
-{
-    uint32_t code = 0;
-    const size_t length = hf_utf8_read(text, &code);
-    const bool control = code < 0x20 || (code >= 0x7F && code < 0xA0);
-    const bool noncharacter = (code >= 0xFDD0 && code <= 0xFDEF) || (code & 0xFFFE) == 0xFFFE;
-
-    return control || noncharacter ? 0 : length;
-}
-
-bool hf_is_printable(struct hf_bytes text, bool tabs)
-{
-    for (struct hf_scanner scanner = {.rest = text}; scanner.rest.size > 0;) {
-        const bool tab = tabs && scanner.rest.data[0] == '\t';
-        if (hf_scan_bytes(&scanner, tab ? 1 : hf_printable_length(scanner.rest)).size == 0)
-            return false;
-    }
-    return true;
-}
+#include "holdfast/utf8.h"
 
 static const char *text_fault(struct hf_bytes text)
 {
@@ -52,7 +10,7 @@ static const char *text_fault(struct hf_bytes text)
         return "it is empty";
     if (text.size > HF_TOPIC_MAX)
         return "it is longer than 65,535 bytes";
-    return hf_is_printable(text, false) ? NULL : "it has a control character, or is not UTF-8";
+    return hf_is_text(text, "") ? NULL : "it has a control character, or is not UTF-8";
 }
 
 const char *hf_topic_name_fault(struct hf_bytes name)
@@ -80,6 +38,11 @@ const char *hf_topic_pattern_fault(struct hf_bytes pattern)
 bool hf_is_sparkplug_topic(struct hf_bytes topic)
 {
     return hf_topic_matches(hf_bytes_of(HF_SPARKPLUG_PREFIX "+/#"), topic);
+}
+
+bool hf_is_shared_pattern(const char *pattern)
+{
+    return strncmp(pattern, HF_SHARE_PREFIX, strlen(HF_SHARE_PREFIX)) == 0;
 }
 
 bool hf_topic_matches(struct hf_bytes pattern, struct hf_bytes topic)

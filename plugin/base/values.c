@@ -68,6 +68,15 @@ bool hf_word_is(struct hf_bytes word, const char *text)
     return hf_bytes_equal(word, hf_bytes_of(text));
 }
 
+bool hf_is_listed(const char *list, struct hf_bytes word)
+{
+    while (*list != '\0') {
+        if (hf_bytes_equal(hf_take_word(&list), word))
+            return true;
+    }
+    return false;
+}
+
 static bool same_letters(struct hf_bytes a, struct hf_bytes b)
 {
     return a.size == b.size && strncasecmp((const char *)a.data, (const char *)b.data, a.size) == 0;

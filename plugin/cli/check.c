@@ -8,6 +8,7 @@
 #include "check_access.h"
 #include "holdfast/config.h"
 #include "holdfast/log.h"
+#include "holdfast/mqtt.h"
 #include "holdfast/uplink.h"
 #include "rule.h"
 
@@ -38,8 +39,7 @@ static void print_topic(const struct hf_topic_config *topic)
     printf("  %s %s-%s %s, QoS %d\n", topic->local_pattern, topic->in ? "<" : "",
            topic->out ? ">" : "", topic->subscription, topic->qos);
     if (topic->qos == 0)
-        printf("  note: with QoS 0, %s is never stored: it is relayed only while the link is up\n",
-               topic->local_pattern);
+        printf("  note: " HF_NOTE_QOS_0 "\n", topic->local_pattern);
 }
 
 /* The policies under which an accepted message is not delivered, or not yet. */
@@ -59,29 +59,21 @@ static void print_policies(const struct hf_connection_config *connection)
 
 static void print_connection(const struct hf_connection_config *connection)
 {
-    static const char *const protocols[] = {
-        [HF_PROTOCOL_AUTO] = "MQTT 5 if the server has it",
-        [HF_PROTOCOL_V31] = "MQTT 3.1",
-        [HF_PROTOCOL_V311] = "MQTT 3.1.1",
-        [HF_PROTOCOL_V5] = "MQTT 5",
-    };
     const bool tls = hf_tls_is_on(&connection->tls);
 
     printf("connection %s to", connection->name);
-    for (size_t i = 0; i < connection->address_count; i++) {
-        const struct hf_address *address = &connection->addresses[i];
-        const bool ipv6 = strchr(address->host, ':') != NULL;
-        printf(" %s%s%s:%d", ipv6 ? "[" : "", address->host, ipv6 ? "]" : "", address->port);
-    }
+    for (size_t i = 0; i < connection->address_count; i++)
+        printf(" %s", hf_address_text(&connection->addresses[i]).text);
     if (hf_format_is_http(connection->format))
         printf(", %s, %s\n", tls ? "TLS" : "no TLS", hf_http_format_name(connection));
     else
         printf(" as %s, %s, %s\n", connection->clientid, tls ? "TLS" : "no TLS",
-               protocols[connection->protocol]);
-    if (connection->protocol == HF_PROTOCOL_V31 || connection->protocol == HF_PROTOCOL_V311)
-        printf("  note: under %s some servers acknowledge a message that they refuse, and it is "
-               "lost; use mqttv50 if the server has it\n",
-               protocols[connection->protocol]);
+               connection->protocol == HF_PROTOCOL_AUTO
+                   ? "MQTT 5 if the server has it"
+                   : hf_mqtt_protocol_name(connection->protocol));
+    if (hf_protocol_is_before_v5(connection->protocol))
+        printf("  note: " HF_NOTE_OLD_PROTOCOL
+               ", and it is lost; use mqttv50 if the server has it\n");
     if (tls && connection->tls.insecure && connection->tls.psk == NULL)
         printf("  note: with bridge_insecure, any server that a trusted authority has signed can "
                "pose as the upstream\n");

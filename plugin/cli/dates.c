@@ -5,6 +5,7 @@
 #include <string.h>
 #include <time.h>
 
+#include "holdfast/clock.h"
 #include "holdfast/values.h"
 
 #define DIGITS "0123456789"
@@ -87,19 +88,10 @@ static const char *read_time(const char *text, struct tm *tm, int64_t *ms)
 
 static bool read_zone(const char *text, int *offset_s)
 {
-    struct tm offset = {0};
-
     if (hf_take_keyword(&text, "z") || hf_take_keyword(&text, "utc") ||
         hf_take_keyword(&text, "gmt"))
         return *text == '\0';
-    if ((*text != '+' && *text != '-') || strspn(text + 1, DIGITS) % 2 != 0)
-        return false;
-
-    const char *rest = strptime(text + 1, "%H", &offset);
-    if (rest != NULL && *rest != '\0')
-        rest = strptime(rest + (*rest == ':'), "%M", &offset);
-    *offset_s = (*text == '-' ? -1 : 1) * (offset.tm_hour * HOUR_S + offset.tm_min * 60);
-    return rest != NULL && *rest == '\0';
+    return hf_read_utc_offset(text, offset_s) && strspn(text + 1, DIGITS) % 2 == 0;
 }
 
 static int64_t local_ms(struct tm tm, int is_dst)

@@ -126,7 +126,7 @@ int hf_cli_export(const struct hf_arguments *arguments)
         return HF_EXIT_USAGE;
     }
     if (csv)
-        hf_buffer_put_bytes(&job.out, hf_bytes_of(HF_CSV_HEADER));
+        hf_buffer_put_text(&job.out, HF_CSV_HEADER);
 
     const enum hf_status status = run(arguments->dir, &sweep, &job, &err);
     hf_buffer_free(&job.out);

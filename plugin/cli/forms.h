@@ -3,9 +3,8 @@
 #define HOLDFAST_CLI_FORMS_H
 
 #include "holdfast/queue.h"
+#include "holdfast/utf8.h"
 
-/* The byte order mark, by which spreadsheets know UTF-8. */
-#define HF_BOM "\xEF\xBB\xBF"
 #define HF_CSV_HEADER \
     HF_BOM "time,topic,payload,payload_base64,qos,retain,priority,id,reason,properties\r\n"
 

@@ -5,19 +5,13 @@
 #include "dates.h"
 #include "forms.h"
 #include "holdfast/log.h"
+#include "holdfast/utf8.h"
 #include "properties.h"
 #include "text.h"
-
-#define ID_FORMAT "%016" PRIx64 "-%" PRIu64
 
 const char *hf_priority_name(enum hf_lane lane)
 {
     return lane == HF_LANE_HIGH ? "high" : lane == HF_LANE_LOW ? "low" : "normal";
-}
-
-static void put(struct hf_buffer *out, const char *text)
-{
-    hf_buffer_put_bytes(out, hf_bytes_of(text));
 }
 
 /* A reason may quote a server, or have been cut inside a character. The caller frees it. */
@@ -37,36 +31,36 @@ enum hf_status hf_form_put_json(struct hf_buffer *out, enum hf_lane lane,
     const struct hf_message *message = &record->message;
     enum hf_status status = HF_OK;
 
-    put(out, "{\"time\":\"");
+    hf_buffer_put_text(out, "{\"time\":\"");
     hf_date_put(out, record->accepted.wall_ms);
-    put(out, "\",\"topic\":");
+    hf_buffer_put_text(out, "\",\"topic\":");
     hf_json_put(out, hf_json_of(message->topic));
     if (hf_is_text(message->payload, HF_TEXT_SPACES)) {
-        put(out, ",\"payload\":");
+        hf_buffer_put_text(out, ",\"payload\":");
         hf_json_put(out, hf_json_of(message->payload));
     } else {
-        put(out, ",\"payload_base64\":\"");
+        hf_buffer_put_text(out, ",\"payload_base64\":\"");
         hf_base64_put(out, message->payload);
-        put(out, "\"");
+        hf_buffer_put_text(out, "\"");
     }
-    hf_buffer_printf(out, ",\"qos\":%u,\"retain\":%s,\"send_qos\":%u,\"id\":\"" ID_FORMAT "\"",
+    hf_buffer_printf(out, ",\"qos\":%u,\"retain\":%s,\"send_qos\":%u,\"id\":\"" HF_ID_FORMAT "\"",
                      message->qos, message->retain ? "true" : "false", record->send_qos,
-                     record->id.origin, record->id.serial);
+                     HF_ID_ARG(record->id));
     if (lane == HF_LANE_PARKED) {
         char *reason = record->reason.size > 0 ? printable_reason(record, out) : NULL;
-        put(out, ",\"reason\":");
+        hf_buffer_put_text(out, ",\"reason\":");
         hf_json_put(out, json_string(reason != NULL ? reason : ""));
         free(reason);
     } else {
-        put(out, ",\"priority\":\"");
-        put(out, hf_priority_name(lane));
-        put(out, "\"");
+        hf_buffer_put_text(out, ",\"priority\":\"");
+        hf_buffer_put_text(out, hf_priority_name(lane));
+        hf_buffer_put_text(out, "\"");
     }
     if (message->properties.size > 0) {
-        put(out, ",\"properties\":");
+        hf_buffer_put_text(out, ",\"properties\":");
         status = hf_properties_to_json(out, message->properties, err);
     }
-    put(out, "}\n");
+    hf_buffer_put_text(out, "}\n");
     return status;
 }
 
@@ -94,10 +88,10 @@ static bool looks_like_formula(struct hf_bytes text)
 
 static void put_cell(struct hf_buffer *out, struct hf_bytes text)
 {
-    put(out, ",");
+    hf_buffer_put_text(out, ",");
     if (text.size == 0)
         return;
-    put(out, looks_like_formula(text) ? "\"'" : "\"");
+    hf_buffer_put_text(out, looks_like_formula(text) ? "\"'" : "\"");
 
     uint8_t *place = hf_buffer_reserve(out, 2 * text.size);
     for (size_t i = 0; place != NULL && i < text.size; i++) {
@@ -105,7 +99,7 @@ static void put_cell(struct hf_buffer *out, struct hf_bytes text)
         if (text.data[i] == '"')
             out->data[out->size++] = '"';
     }
-    put(out, "\"");
+    hf_buffer_put_text(out, "\"");
 }
 
 enum hf_status hf_form_put_csv(struct hf_buffer *out, enum hf_lane lane,
@@ -127,12 +121,12 @@ enum hf_status hf_form_put_csv(struct hf_buffer *out, enum hf_lane lane,
     put_cell(out, message->topic);
     put_cell(out, is_text ? message->payload : (struct hf_bytes){0});
     put_cell(out, hf_buffer_bytes(&base64));
-    hf_buffer_printf(out, ",%u,%s,%s," ID_FORMAT, message->qos, message->retain ? "true" : "false",
-                     lane == HF_LANE_PARKED ? "" : hf_priority_name(lane), record->id.origin,
-                     record->id.serial);
+    hf_buffer_printf(out, ",%u,%s,%s," HF_ID_FORMAT, message->qos,
+                     message->retain ? "true" : "false",
+                     lane == HF_LANE_PARKED ? "" : hf_priority_name(lane), HF_ID_ARG(record->id));
     put_cell(out, hf_bytes_of(reason != NULL ? reason : ""));
     put_cell(out, hf_buffer_bytes(&properties));
-    put(out, "\r\n");
+    hf_buffer_put_text(out, "\r\n");
 
     out->failed |= base64.failed || properties.failed;
     hf_buffer_free(&base64);

@@ -7,6 +7,7 @@
 
 #include "forms.h"
 #include "holdfast/batch.h"
+#include "holdfast/utf8.h"
 #include "terminal.h"
 
 #define READ_SIZE ((size_t)512 << 10)
@@ -79,8 +80,7 @@ bool hf_input_take(struct hf_input *input, struct hf_bytes *line)
         input->number++;
 
         /* Files that were joined have a mark each. */
-        if (starts_with(*line, HF_BOM))
-            *line = (struct hf_bytes){line->data + strlen(HF_BOM), line->size - strlen(HF_BOM)};
+        *line = hf_without_bom(*line);
         while (line->size > 0 && line->data[line->size - 1] == '\r')
             line->size--;
         if (!is_blank(*line))

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "holdfast/properties.h"
+#include "holdfast/utf8.h"
 #include "text.h"
 
 #define LONGEST_VALUE 65535

@@ -13,6 +13,7 @@
 #include "metrics_feed.h"
 #include "page.h"
 #include "serve_address.h"
+#include "terminal.h"
 
 #define MAX_CONNECTIONS 64u
 #define MAX_CONNECTIONS_PER_PEER 16u /* Not on loopback, where everyone is the same peer. */
@@ -37,7 +38,7 @@ static struct answer text_answer(unsigned code, const char *type, const char *te
 {
     struct answer answer = {code, type, {0}};
 
-    hf_buffer_put_bytes(&answer.body, hf_bytes_of(text));
+    hf_buffer_put_text(&answer.body, text);
     return answer;
 }
 
@@ -202,6 +203,5 @@ int hf_cli_serve(const char *dir, const char *listen)
 
     if (serve(dir, listen != NULL ? listen : HF_DEFAULT_LISTEN, &err) == HF_OK)
         return EXIT_SUCCESS;
-    hf_log(&hf_log_stderr, HF_LOG_ERROR, "holdfast: %s", err.text);
-    return EXIT_FAILURE;
+    return hf_cli_complain("%s", err.text);
 }

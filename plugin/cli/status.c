@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "session.h"
+#include "terminal.h"
 #include "units.h"
 
 /* As an init script's status action has it. */
@@ -139,7 +140,7 @@ int hf_cli_status(const char *dir, bool as_json)
     struct hf_error err;
 
     if (hf_cli_request(dir, json_pack("{ss}", "command", "status"), &report, &err) != HF_OK) {
-        hf_log(&hf_log_stderr, HF_LOG_ERROR, "holdfast: %s", err.text);
+        hf_cli_complain("%s", err.text);
         return EXIT_NOT_RUNNING;
     }
     if (as_json) {

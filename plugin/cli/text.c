@@ -3,23 +3,6 @@
 #include <openssl/evp.h>
 #include <string.h>
 
-#include "holdfast/topic.h"
-
-bool hf_is_text(struct hf_bytes bytes, const char *allowed)
-{
-    for (size_t at = 0, length; at < bytes.size; at += length) {
-        const uint8_t byte = bytes.data[at];
-
-        length = 1;
-        if ((byte >= ' ' && byte <= '~') || (byte != 0 && strchr(allowed, byte) != NULL))
-            continue;
-        length = hf_printable_length((struct hf_bytes){bytes.data + at, bytes.size - at});
-        if (length == 0)
-            return false;
-    }
-    return true;
-}
-
 bool hf_base64_read(struct hf_buffer *out, struct hf_bytes text)
 {
     if (text.size == 0)

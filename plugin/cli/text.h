@@ -6,8 +6,7 @@
 
 #include "holdfast/buffer.h"
 
-/* Whether it is UTF-8 with no control characters but those in `allowed`. */
-bool hf_is_text(struct hf_bytes bytes, const char *allowed);
+/* The control characters that text may have. */
 #define HF_TEXT_SPACES "\t\n\r"
 
 /* Appends what text stands for. False if it is not base64. */

@@ -10,6 +10,7 @@
 
 #include "holdfast/log.h"
 #include "metrics_feed.h"
+#include "terminal.h"
 #include "top_view.h"
 
 /* Last, because it makes macros of words such as "columns". */
@@ -167,10 +168,8 @@ int hf_cli_top(const char *dir)
     int code = EXIT_SUCCESS;
 
     setlocale(LC_CTYPE, "");
-    if (hf_feed_start(dir, false, NULL, &feed, &err) != HF_OK) {
-        hf_log(&hf_log_stderr, HF_LOG_ERROR, "holdfast: %s", err.text);
-        return EXIT_FAILURE;
-    }
+    if (hf_feed_start(dir, false, NULL, &feed, &err) != HF_OK)
+        return hf_cli_complain("%s", err.text);
     SCREEN *terminal = open_terminal();
     if (terminal != NULL) {
         show_live(dir, feed);

@@ -43,11 +43,6 @@ static enum hf_status remark_on(struct hf_arena *arena, const struct hf_block *b
     return hf_add_remark(arena, place_of(block, name), name, text, err);
 }
 
-static bool is_before_v5(const struct hf_connection_config *connection)
-{
-    return connection->protocol == HF_PROTOCOL_V31 || connection->protocol == HF_PROTOCOL_V311;
-}
-
 static bool trusts_authorities(const struct hf_tls_config *tls)
 {
     return tls->cafile != NULL || tls->capath != NULL || tls->use_os_certs;
@@ -77,7 +72,8 @@ static const char *connection_fault(const struct hf_connection_config *connectio
     if (connection->topic_count == 0 && connection->status_topic == NULL &&
         !connection->fed_by_rule)
         return "it has no topic line";
-    if (connection->password != NULL && connection->username == NULL && is_before_v5(connection))
+    if (connection->password != NULL && connection->username == NULL &&
+        hf_protocol_is_before_v5(connection->protocol))
         return "remote_password needs remote_username before MQTT 5";
     return tls_fault(&connection->tls);
 }
@@ -91,7 +87,7 @@ static const char *unmet(enum hf_need need, const struct hf_connection_config *c
     case HF_NEEDS_CERTIFICATES:
         return trusts_authorities(&connection->tls) ? NULL : "no effect without TLS by certificate";
     case HF_NEEDS_V5:
-        return is_before_v5(connection) ? "no effect before MQTT 5" : NULL;
+        return hf_protocol_is_before_v5(connection->protocol) ? "no effect before MQTT 5" : NULL;
     case HF_NEEDS_LAZY:
         return connection->start_type == HF_START_LAZY ? NULL : "no effect without start_type lazy";
     case HF_NEEDS_PRIMARY_HOST:

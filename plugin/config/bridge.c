@@ -11,7 +11,6 @@
 #include "holdfast/values.h"
 #include "names.h"
 
-#define DEFAULT_PORT 1883
 #define LEAST_KEEPALIVE_S 5
 #define MAX_NAME 128
 #define MAX_ADDRESSES 64
@@ -293,7 +292,7 @@ static enum hf_status take_address(struct hf_setting *setting, struct hf_address
 {
     const struct hf_bytes word = hf_take_word(&setting->rest);
     char *text = hf_arena_printf(setting->arena, "%.*s", HF_BYTES_ARG(word));
-    uint32_t port = DEFAULT_PORT;
+    uint32_t port = HF_DEFAULT_PORT;
 
     if (text == NULL)
         return hf_fail_memory(err);

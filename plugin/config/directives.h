@@ -29,7 +29,7 @@ enum hf_directive_flag {
     HF_LAST_WINS = 1 << 6,   /* It may be given again, since Mosquitto allows that. */
     HF_ALSO_GLOBAL = 1 << 7, /* Outside a block it sets the field at global_offset. */
     HF_UNUSED = 1 << 8,      /* It has no field, and no meaning here. */
-    HF_PRIVATE = 1 << 15,    /* Never quoted, though its name is no sign of a password. */
+    HF_PRIVATE = 1 << 9,     /* Never quoted, though its name is no sign of a password. */
     HF_IN_RULE = 1 << 10,    /* Its field is the open rule's block. */
     HF_FREE_TEXT = 1 << 11,  /* The lines that continue it may start with any word. */
 };

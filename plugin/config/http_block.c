@@ -3,6 +3,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "holdfast/row_time.h"
 #include "holdfast/values.h"
 #include "http.h"
 #include "http_url.h"
@@ -30,28 +31,19 @@ static const char *names_of(enum hf_format format)
     return format == HF_FORMAT_INFLUX ? "table tags precision" : format_names;
 }
 
-static bool is_among(const char *name, const char *names)
-{
-    while (*names != '\0') {
-        if (hf_word_is(hf_take_word(&names), name))
-            return true;
-    }
-    return false;
-}
-
 /* Why the directive cannot stand in this block; NULL if it can. */
-static const char *misfit(const struct hf_connection_config *connection, const char *name)
+static const char *misfit(const struct hf_connection_config *connection, struct hf_bytes name)
 {
     if (connection->http.url == NULL) {
-        const bool times = connection->format == HF_FORMAT_MQTT && strcmp(name, "time_field") == 0;
-        return times || is_among(name, http_names) || is_among(name, format_names)
+        const bool times = connection->format == HF_FORMAT_MQTT && hf_word_is(name, "time_field");
+        return times || hf_is_listed(http_names, name) || hf_is_listed(format_names, name)
                    ? "needs a url in the place of address"
                    : NULL;
     }
-    if (is_among(name, shared_names) || is_among(name, http_names) ||
-        is_among(name, names_of(connection->format)))
+    if (hf_is_listed(shared_names, name) || hf_is_listed(http_names, name) ||
+        hf_is_listed(names_of(connection->format), name))
         return NULL;
-    return is_among(name, format_names) || is_among(name, names_of(HF_FORMAT_JSON))
+    return hf_is_listed(format_names, name) || hf_is_listed(names_of(HF_FORMAT_JSON), name)
                ? "has no meaning for this format"
                : "has no meaning beside a url";
 }
@@ -60,7 +52,8 @@ static enum hf_status refuse_misfits(const struct hf_block *block, struct hf_err
 {
     for (size_t i = 0; i < hf_directive_count; i++) {
         const struct hf_place place = block->uses.rows[i].place;
-        const char *why = place.line > 0 ? misfit(&block->connection, hf_directives[i].name) : NULL;
+        const char *why =
+            place.line > 0 ? misfit(&block->connection, hf_bytes_of(hf_directives[i].name)) : NULL;
         if (why != NULL) {
             const struct hf_place_text where = hf_place_text(place);
             return hf_fail(err, HF_EINVAL, "%s, at %s, %s", hf_directives[i].name, where.text, why);
@@ -141,7 +134,7 @@ static const char *tdengine_fault(struct hf_http_config *http, char *path)
 static const char *format_fault(struct hf_connection_config *connection, char *path)
 {
     struct hf_http_config *http = &connection->http;
-    const char *time = connection->time_field != NULL ? connection->time_field : "ts";
+    const char *time = hf_time_column(connection->time_field);
 
     if (connection->format == HF_FORMAT_JSON)
         return NULL;

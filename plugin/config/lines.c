@@ -10,8 +10,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "holdfast/utf8.h"
+
 #define MAX_FILE_MIB 4
-#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 
 struct hf_place_text hf_place_text(struct hf_place place)
 {
@@ -104,8 +105,8 @@ bool hf_lines_next(struct hf_lines *lines, struct hf_line *line)
         margin[length] = '\0';
 
         /* On any line, since files get joined with cat. */
-        const size_t mark = strlen(BYTE_ORDER_MARK);
-        const char *text = hf_trim(margin + (strncmp(margin, BYTE_ORDER_MARK, mark) ? 0 : mark));
+        const size_t mark = strlen(HF_BOM);
+        const char *text = hf_trim(margin + (strncmp(margin, HF_BOM, mark) ? 0 : mark));
         const bool skipped = lines->strict ? margin[0] == '#' || margin[strspn(margin, " ")] == '\0'
                                            : text[0] == '#' || text[0] == '\0';
         if (!skipped) {

@@ -1,33 +1,15 @@
 #include "listeners.h"
 
-#include <arpa/inet.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "holdfast/values.h"
 
-#define DEFAULT_PORT 1883
-
-bool hf_config_host_may_be(const char *host, const char *number)
-{
-    static const int families[] = {AF_INET, AF_INET6};
-
-    for (size_t i = 0; i < HF_COUNT(families); i++) {
-        uint8_t of_host[sizeof(struct in6_addr)] = {0};
-        uint8_t of_number[sizeof of_host] = {0};
-
-        if (inet_pton(families[i], host, of_host) == 1)
-            return inet_pton(families[i], number, of_number) == 1 &&
-                   memcmp(of_host, of_number, sizeof of_host) == 0;
-    }
-    return true;
-}
-
 static void close_listener(struct hf_listener_search *search)
 {
     if (!search->any && !search->incomplete)
-        search->open.declared = search->bound->port == DEFAULT_PORT;
+        search->open.declared = search->bound->port == HF_DEFAULT_PORT;
     if (search->open.declared)
         search->found = search->open;
     search->open = (struct hf_listener){0};

@@ -29,22 +29,13 @@ static const char broker_names[] =
     "use_subject_as_username use_username_as_clientid user websockets_headers_size "
     "websockets_log_level websockets_origin";
 
-static bool is_listed(const char *list, struct hf_bytes name)
-{
-    while (*list != '\0') {
-        if (hf_bytes_equal(hf_take_word(&list), name))
-            return true;
-    }
-    return false;
-}
-
 enum hf_name_kind hf_name_kind(struct hf_bytes name)
 {
     const struct hf_directive *row = hf_directive_find(name);
 
     if (row != NULL)
         return row->flags & HF_MOSQUITTO ? HF_NAME_BRIDGE : HF_NAME_HOLDFAST;
-    return is_listed(broker_names, name) ? HF_NAME_BROKER : HF_NAME_UNKNOWN;
+    return hf_is_listed(broker_names, name) ? HF_NAME_BROKER : HF_NAME_UNKNOWN;
 }
 
 const char *hf_option_name(const char *text)

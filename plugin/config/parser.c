@@ -5,7 +5,7 @@
 #include <utlist.h>
 
 #include "block.h"
-#include "holdfast/topic.h"
+#include "holdfast/utf8.h"
 #include "holdfast/values.h"
 #include "names.h"
 #include "rules.h"
@@ -181,7 +181,7 @@ static bool can_quote(const struct hf_directive *row, const struct statement *st
                       const char *value)
 {
     return !(row->flags & (HF_SECRET | HF_PRIVATE)) && !statement->continued && value[0] != '\0' &&
-           strlen(value) <= MAX_QUOTED && hf_is_printable(hf_bytes_of(value), false) &&
+           strlen(value) <= MAX_QUOTED && hf_is_text(hf_bytes_of(value), "") &&
            !hf_may_hold_secret(hf_bytes_of(value));
 }
 

@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "holdfast/sql.h"
+#include "holdfast/topic.h"
 #include "holdfast/values.h"
 #include "names.h"
 #include "topics.h"
@@ -42,7 +43,7 @@ static enum hf_status add_pattern(struct hf_setting *setting, char ***patterns, 
     char *pattern = NULL;
     const enum hf_status status = hf_take_pattern(setting, &pattern, err);
 
-    if (status == HF_OK && strncmp(pattern, "$share/", strlen("$share/")) == 0)
+    if (status == HF_OK && hf_is_shared_pattern(pattern))
         return hf_fail(err, HF_EINVAL, "$share/GROUP/ is no part of a topic; leave it out here");
     return status == HF_OK ? add_text(setting->arena, patterns, count, pattern, err) : status;
 }

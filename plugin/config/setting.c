@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "fingerprint.h"
-#include "holdfast/topic.h"
+#include "holdfast/utf8.h"
 #include "holdfast/values.h"
 #include "names.h"
 
@@ -42,7 +42,7 @@ enum hf_status hf_setting_parse(const struct hf_directive *row, struct hf_settin
         while (value.size > 0 && strchr(HF_BLANKS, value.data[value.size - 1]) != NULL)
             value.size--;
     }
-    if (!hf_is_printable(value, true))
+    if (!hf_is_text(value, "\t"))
         return hf_fail(err, HF_EINVAL, "the value has a control character, or is not UTF-8");
     use->digest = hf_digest_add(row->flags & HF_REPEATS ? use->digest : 0, value);
     return status;

@@ -7,8 +7,6 @@
 #include "holdfast/values.h"
 #include "names.h"
 
-#define SHARE "$share/"
-
 /* Text copied from a web page or a word processor looks right, and then matches no topic. Between
  * double quotes, it is taken to be meant. */
 static bool has_lookalike(struct hf_bytes word)
@@ -89,30 +87,25 @@ static enum hf_status take_prefix(struct hf_setting *setting, char **prefix, str
     return *prefix != NULL ? HF_OK : hf_fail_memory(err);
 }
 
-static bool is_shared(const char *pattern)
-{
-    return strncmp(pattern, SHARE, strlen(SHARE)) == 0;
-}
-
 /* Takes "$share/GROUP/" off the remote prefix, off the pattern, or off the two where it spans
  * them. It belongs to the subscription alone: messages arrive without it. */
 static enum hf_status take_share(struct hf_arena *arena, char **prefix, char **pattern,
                                  struct hf_bytes *share, struct hf_error *err)
 {
-    const char *before = is_shared(*pattern) ? "" : *prefix;
+    const char *before = hf_is_shared_pattern(*pattern) ? "" : *prefix;
     const char *whole = hf_arena_printf(arena, "%s%s", before, *pattern);
 
     if (whole == NULL)
         return hf_fail_memory(err);
     *share = (struct hf_bytes){(const uint8_t *)whole, 0};
-    if (!is_shared(whole))
+    if (!hf_is_shared_pattern(whole))
         return HF_OK;
 
-    const char *group = whole + strlen(SHARE);
+    const char *group = whole + strlen(HF_SHARE_PREFIX);
     const size_t length = strcspn(group, "/+#");
     if (length == 0 || group[length] != '/' || group[length + 1] == '\0')
         return hf_fail(err, HF_EINVAL, "expected $share/GROUP/ and then a pattern");
-    share->size = strlen(SHARE) + length + 1;
+    share->size = strlen(HF_SHARE_PREFIX) + length + 1;
     const size_t of_prefix = HF_MIN(share->size, strlen(before));
     *prefix += of_prefix;
     *pattern += share->size - of_prefix;
@@ -138,7 +131,7 @@ static enum hf_status join(struct hf_arena *arena, const char *side, const char 
     if (fault != NULL)
         return hf_fail(err, HF_EINVAL, "the pattern is not valid after the %s prefix: %s", side,
                        fault);
-    if (is_shared(*joined))
+    if (hf_is_shared_pattern(*joined))
         return hf_fail(err, HF_EINVAL,
                        "$share/GROUP/ goes once, before the pattern or the remote prefix");
     return HF_OK;

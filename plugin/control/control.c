@@ -16,8 +16,8 @@ struct hf_control {
     struct hf_desk desk;
     struct hf_meter *meters; /* NULL if memory ran out, which costs only the rates. */
     json_t *published;
-    pthread_mutex_t scene_lock; /* Held by the thread except while it waits. */
-    pthread_mutex_t turn; /* Keeps a busy thread from taking scene_lock again before a reload. */
+    /* Held by the thread except while it waits. Fair, so that a busy one lets a reload in. */
+    struct hf_fair_lock scene_lock;
     bool complained;
     pthread_t thread;
     bool running;
@@ -104,20 +104,18 @@ static void *run(void *argument)
                 open_socket(control);
         }
         hf_desk_prepare(&control->desk, fds);
-        pthread_mutex_unlock(&control->scene_lock);
+        hf_fair_unlock(&control->scene_lock);
         poll(fds, HF_COUNT(fds), hf_poll_timeout(sample_ms, now_ms));
         hf_control_suspend(control);
         hf_desk_step(&control->desk, fds, hf_clock_ms());
     }
-    pthread_mutex_unlock(&control->scene_lock);
+    hf_fair_unlock(&control->scene_lock);
     return NULL;
 }
 
 void hf_control_suspend(struct hf_control *control)
 {
-    pthread_mutex_lock(&control->turn);
-    pthread_mutex_lock(&control->scene_lock);
-    pthread_mutex_unlock(&control->turn);
+    hf_fair_lock(&control->scene_lock);
 }
 
 void hf_control_resume(struct hf_control *control, const struct hf_scene *scene)
@@ -125,7 +123,7 @@ void hf_control_resume(struct hf_control *control, const struct hf_scene *scene)
     control->scene = *scene;
     free(control->meters);
     control->meters = calloc(scene->config->connection_count + 1, sizeof *control->meters);
-    pthread_mutex_unlock(&control->scene_lock);
+    hf_fair_unlock(&control->scene_lock);
 }
 
 enum hf_status hf_control_start(const struct hf_scene *scene, const struct hf_host *host,
@@ -139,9 +137,8 @@ enum hf_status hf_control_start(const struct hf_scene *scene, const struct hf_ho
         .host = host,
         .desk = {.handle = handle, .context = control},
         .published = json_object(),
+        .scene_lock = HF_FAIR_LOCK_INIT,
     };
-    pthread_mutex_init(&control->scene_lock, NULL);
-    pthread_mutex_init(&control->turn, NULL);
     hf_control_suspend(control);
     hf_control_resume(control, scene);
     open_socket(control);
@@ -172,8 +169,6 @@ void hf_control_stop(struct hf_control *control)
     hf_socket_remove(control->scene.config->journal_dir);
     hf_bell_fini(&control->stop);
     json_decref(control->published);
-    pthread_mutex_destroy(&control->scene_lock);
-    pthread_mutex_destroy(&control->turn);
     free(control->meters);
     free(control);
 }

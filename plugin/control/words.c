@@ -85,8 +85,7 @@ json_t *hf_list_notes(const struct hf_connection_config *config,
                       const struct hf_connection_report *report)
 {
     const struct hf_forward_status *status = &report->forward;
-    const bool old_by_choice =
-        config->protocol == HF_PROTOCOL_V31 || config->protocol == HF_PROTOCOL_V311;
+    const bool old_by_choice = hf_protocol_is_before_v5(config->protocol);
     json_t *notes = json_array();
 
     if (old_by_choice || (status->link.protocol != NULL && !status->link.reports_refusals))

@@ -32,31 +32,19 @@ bool hf_is_historical(const struct hf_forward *forward, const struct hf_record *
            age_ms > HF_MIN(forward->now.boot_ms - forward->link.replay_ms, HISTORICAL_MS);
 }
 
-static void put_user(struct hf_buffer *out, const char *name, const char *value)
-{
-    hf_property_put(
-        out, &(struct hf_property){HF_PROPERTY_USER, 0, hf_bytes_of(name), hf_bytes_of(value)});
-}
-
-static bool is_user(const struct hf_property *property, const char *name)
-{
-    return property->id == HF_PROPERTY_USER && hf_bytes_equal(property->name, hf_bytes_of(name));
-}
-
 static void put_stamp(struct hf_forward *forward, const struct hf_record *record, bool has_id,
                       bool has_historical)
 {
     char text[40];
 
     if (!has_id) {
-        snprintf(text, sizeof text, "%016" PRIx64 "-%" PRIu64, record->id.origin,
-                 record->id.serial);
-        put_user(&forward->properties, HF_STAMP_ID, text);
+        snprintf(text, sizeof text, HF_ID_FORMAT, HF_ID_ARG(record->id));
+        hf_property_put_user(&forward->properties, HF_STAMP_ID, text);
         snprintf(text, sizeof text, "%" PRId64, hf_moment_wall_ms(record->accepted, forward->now));
-        put_user(&forward->properties, "hf-time", text);
+        hf_property_put_user(&forward->properties, "hf-time", text);
     }
     if (!has_historical && hf_is_historical(forward, record))
-        put_user(&forward->properties, "hf-historical", "true");
+        hf_property_put_user(&forward->properties, "hf-historical", "true");
 }
 
 struct hf_record hf_dress(struct hf_forward *forward, const struct hf_flight *flight,
@@ -80,8 +68,8 @@ struct hf_record hf_dress(struct hf_forward *forward, const struct hf_flight *fl
 
     hf_buffer_clear(out);
     while (hf_property_next(&scanner, &property)) {
-        has_id |= is_user(&property, HF_STAMP_ID);
-        has_historical |= is_user(&property, "hf-historical");
+        has_id |= hf_property_is_user(&property, HF_STAMP_ID);
+        has_historical |= hf_property_is_user(&property, "hf-historical");
         if (property.id != HF_PROPERTY_EXPIRY)
             hf_property_put(out, &property);
     }

@@ -22,7 +22,7 @@
 #define LONGEST_LEAP (1 << 20)
 #define MOST_READS_AT_ONCE 4096
 
-struct hf_flight *hf_hold_head(const struct hf_forward *forward)
+static struct hf_flight *head_of(const struct hf_forward *forward)
 {
     for (enum hf_lane lane = 0; lane < HF_SENT_LANES; lane++) {
         if (forward->lanes[lane].waiting.first != NULL)
@@ -131,7 +131,7 @@ struct scout {
 
 static bool may_scout(const struct hf_forward *forward, const struct scout *scout)
 {
-    const struct hf_flight *head = hf_hold_head(forward);
+    const struct hf_flight *head = head_of(forward);
     const uint16_t kind = hf_record_kind(&scout->record);
 
     if (scout->way == HF_SCOUT_KIND && (forward->hold.refused_kinds[kind / 8] >> kind % 8 & 1U))
@@ -216,7 +216,7 @@ static bool is_round_due(struct hf_forward *forward)
 enum hf_limit hf_hold_probe(struct hf_forward *forward)
 {
     struct hf_hold *hold = &forward->hold;
-    struct hf_flight *head = hf_hold_head(forward);
+    struct hf_flight *head = head_of(forward);
 
     if (forward->flying.count > 0)
         return HF_LIMIT_REFUSALS;

@@ -291,7 +291,6 @@ unsigned hf_judge_doubt(const struct hf_forward *forward);
 void hf_hold_refused(struct hf_forward *forward, const struct hf_flight *flight, bool deferred);
 void hf_hold_passed(struct hf_forward *forward, const struct hf_flight *flight);
 bool hf_hold_is_long(const struct hf_forward *forward);
-struct hf_flight *hf_hold_head(const struct hf_forward *forward);
 enum hf_limit hf_hold_probe(struct hf_forward *forward);
 
 /* group.c */

@@ -123,8 +123,7 @@ struct hf_journal {
     uint64_t saved_refused;
     struct hf_buffer spare;
 
-    pthread_mutex_t write_turn;
-    pthread_mutex_t write_lock;
+    struct hf_fair_lock write_lock;
     atomic_bool writable; /* Changes under write_lock. */
     struct hf_buffer scratch;
     struct hf_runway runway;

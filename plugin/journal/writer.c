@@ -1,18 +1,15 @@
 /* Taking turns at writing to the store, and stopping at its first failure. */
 #include "internal.h"
 
-/* A mutex is not fair: an appender that syncs back to back would keep the saver out for good.
- * Whoever waits holds write_turn, and so is next. */
+/* Fair, or an appender that syncs back to back would keep the saver out. */
 void hf_lock_writes(struct hf_journal *journal)
 {
-    pthread_mutex_lock(&journal->write_turn);
-    pthread_mutex_lock(&journal->write_lock);
-    pthread_mutex_unlock(&journal->write_turn);
+    hf_fair_lock(&journal->write_lock);
 }
 
 void hf_unlock_writes(struct hf_journal *journal)
 {
-    pthread_mutex_unlock(&journal->write_lock);
+    hf_fair_unlock(&journal->write_lock);
 }
 
 bool hf_put_state(struct hf_queue *queue)

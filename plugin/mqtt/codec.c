@@ -3,10 +3,10 @@
 #include <string.h>
 
 #include "holdfast/properties.h"
+#include "holdfast/topic.h"
 #include "reason.h"
 
 #define BRIDGE_FLAG 0x80U
-#define SHARED "$share/"
 
 enum property {
     SUBSCRIPTION_ID = 0x0B,
@@ -172,7 +172,7 @@ static unsigned subscription_flags(const struct hf_mqtt_limits *limits,
                                    const struct hf_mqtt_subscription *subscription)
 {
     const unsigned qos = HF_MIN(subscription->qos, limits->max_qos);
-    const bool shared = strncmp(subscription->pattern, SHARED, strlen(SHARED)) == 0;
+    const bool shared = hf_is_shared_pattern(subscription->pattern);
 
     if (limits->protocol != HF_PROTOCOL_V5)
         return qos;

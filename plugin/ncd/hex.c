@@ -3,6 +3,8 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "holdfast/utf8.h"
+
 static bool starts(struct hf_bytes line, size_t at, const char *text)
 {
     const size_t size = strlen(text);
@@ -14,7 +16,7 @@ static bool starts(struct hf_bytes line, size_t at, const char *text)
 static size_t separator_size(struct hf_bytes line, size_t at)
 {
     static const char plain[] = " \t\r,;:-[]{}()<>\"'`";
-    static const char *const wide[] = {"\xC2\xA0", "\xE2\x80\x8B", "\xEF\xBB\xBF", "Buffer"};
+    static const char *const wide[] = {"\xC2\xA0", "\xE2\x80\x8B", HF_BOM, "Buffer"};
 
     if (memchr(plain, line.data[at], sizeof plain - 1) != NULL)
         return 1;

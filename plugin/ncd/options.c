@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "holdfast/topic.h"
+#include "holdfast/utf8.h"
 #include "holdfast/values.h"
 #include "template.h"
 
@@ -161,7 +162,7 @@ static enum hf_status set_password(struct hf_ncd_broker *broker, const char *pas
 static enum hf_status read_password(struct hf_ncd_broker *broker, const char *path,
                                     struct hf_error *err)
 {
-    char line[HF_MAX_VALUE + sizeof "\xEF\xBB\xBF\r\n"] = "";
+    char line[HF_MAX_VALUE + sizeof HF_BOM "\r\n"] = "";
     FILE *file = fopen(path, "re");
     const bool failed = file == NULL || (fgets(line, sizeof line, file) == NULL && ferror(file));
     const int cause = errno;
@@ -171,7 +172,7 @@ static enum hf_status read_password(struct hf_ncd_broker *broker, const char *pa
     if (failed)
         return hf_fail(err, HF_EIO, "cannot read %s: %s", path, strerror(cause));
     line[strcspn(line, "\r\n")] = '\0';
-    const char *password = line + (strncmp(line, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0);
+    const char *password = (const char *)hf_without_bom(hf_bytes_of(line)).data;
     if (*password == '\0' || strlen(password) > HF_MAX_VALUE)
         return hf_fail(err, HF_EINVAL, "the first line of %s must have 1 to 65,535 bytes", path);
     return set_password(broker, password, err);

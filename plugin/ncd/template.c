@@ -23,7 +23,7 @@ bool hf_ncd_expand_topic(struct hf_buffer *out, const char *template,
                 return false;
         }
         hf_buffer_put(out, template, (size_t)(found - template));
-        hf_buffer_put_bytes(out, hf_bytes_of(variables[i][1]));
+        hf_buffer_put_text(out, variables[i][1]);
         template = found + strlen(variables[i][0]);
     }
     hf_buffer_printf(out, "%s", template);

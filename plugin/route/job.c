@@ -33,30 +33,18 @@ enum hf_status hf_job_need_gates(struct hf_job *job, struct hf_gates *gates, str
     return status;
 }
 
-static void put_user_property(struct hf_buffer *out, const char *name, const char *value)
-{
-    if (value != NULL)
-        hf_property_put(out, &(struct hf_property){HF_PROPERTY_USER, .name = hf_bytes_of(name),
-                                                   .value = hf_bytes_of(value)});
-}
-
-static bool is_user_property(const struct hf_property *property, const char *name)
-{
-    return property->id == HF_PROPERTY_USER && hf_bytes_equal(property->name, hf_bytes_of(name));
-}
-
 /* The message's own, less any that would pass for ours, and then ours. */
 static void put_parked_properties(struct hf_buffer *out, const struct hf_arrival *arrival)
 {
     struct hf_scanner own = {.rest = arrival->message.properties};
 
     for (struct hf_property property; hf_property_next(&own, &property);) {
-        if (!is_user_property(&property, CLIENTID_PROPERTY) &&
-            !is_user_property(&property, USERNAME_PROPERTY))
+        if (!hf_property_is_user(&property, CLIENTID_PROPERTY) &&
+            !hf_property_is_user(&property, USERNAME_PROPERTY))
             hf_property_put(out, &property);
     }
-    put_user_property(out, CLIENTID_PROPERTY, arrival->clientid);
-    put_user_property(out, USERNAME_PROPERTY, arrival->username);
+    hf_property_put_user(out, CLIENTID_PROPERTY, arrival->clientid);
+    hf_property_put_user(out, USERNAME_PROPERTY, arrival->username);
 }
 
 static struct hf_record new_record(struct hf_job *job, const struct hf_arrival *arrival)

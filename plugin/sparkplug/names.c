@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "holdfast/topic.h"
+#include "holdfast/utf8.h"
 
 /* UTF-8 has no such byte, so no other key gives this. */
 #define EMPTY_KEY "%FF"

@@ -6,6 +6,7 @@
 #include "engine.h"
 #include "holdfast/fields.h"
 #include "holdfast/topic.h"
+#include "holdfast/utf8.h"
 
 #define OPENING "${"
 
@@ -53,7 +54,7 @@ static const char *put_value(struct hf_buffer *out, sqlite3_value *value, bool f
         hf_buffer_put_bytes(out, text_of(value));
         return hf_is_utf8(text_of(value)) ? NULL : "is not UTF-8";
     default:
-        hf_buffer_put_bytes(out, hf_bytes_of("null"));
+        hf_buffer_put_text(out, "null");
         return NULL;
     }
 }

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "holdfast/utf8.h"
+
 #define MAX_VALUES 1000000
 
 enum hf_status hf_records_read(struct hf_records *records, const struct hf_rule_config *rule,

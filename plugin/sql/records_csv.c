@@ -3,6 +3,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "holdfast/utf8.h"
 #include "records.h"
 
 #define MAX_FIELDS 1024

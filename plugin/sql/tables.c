@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "engine.h"
+#include "holdfast/utf8.h"
 
 /* The columns of `message`. Those of `latest` are the first four. */
 enum column {

@@ -7,33 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "holdfast/topic.h"
-
-#define BOM "\xEF\xBB\xBF"
 #define MOST_DIGITS 64
-
-bool hf_is_utf8(struct hf_bytes bytes)
-{
-    uint8_t bits = 0;
-
-    for (size_t i = 0; i < bytes.size; i++)
-        bits |= bytes.data[i];
-    if (bits < 0x80)
-        return true;
-    for (struct hf_scanner scanner = {.rest = bytes}; scanner.rest.size > 0;) {
-        uint32_t code = 0;
-        if (hf_scan_bytes(&scanner, hf_utf8_read(scanner.rest, &code)).size == 0)
-            return false;
-    }
-    return true;
-}
-
-struct hf_bytes hf_without_bom(struct hf_bytes text)
-{
-    if (text.size >= strlen(BOM) && memcmp(text.data, BOM, strlen(BOM)) == 0)
-        return (struct hf_bytes){text.data + strlen(BOM), text.size - strlen(BOM)};
-    return text;
-}
 
 static bool is_blank(uint8_t byte)
 {
@@ -94,7 +68,7 @@ void hf_put_json_real(struct hf_buffer *out, double real)
     do
         snprintf(text, sizeof text, "%.*g", precision++, real);
     while (precision <= 17 && strtod(text, NULL) != real);
-    hf_buffer_put_bytes(out, hf_bytes_of(text));
+    hf_buffer_put_text(out, text);
     if (strpbrk(text, ".e") == NULL)
         hf_buffer_put(out, ".0", 2);
 }

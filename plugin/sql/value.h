@@ -29,8 +29,6 @@ struct hf_value {
     };
 };
 
-bool hf_is_utf8(struct hf_bytes bytes);
-struct hf_bytes hf_without_bom(struct hf_bytes text);
 /* Also takes off NULs, with which C programs often end a payload. */
 struct hf_bytes hf_without_blanks(struct hf_bytes text);
 

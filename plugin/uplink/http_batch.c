@@ -102,7 +102,7 @@ void hf_http_batch_write(const struct hf_http_batch *batch, const char *opening,
                          struct hf_buffer *body)
 {
     hf_buffer_clear(body);
-    hf_put_text(body, opening);
+    hf_buffer_put_text(body, opening);
     for (uint32_t head = 1; head <= piece_count(batch); head++) {
         if (piece_at(batch, head)->last_row == 0)
             continue;

@@ -18,10 +18,10 @@
 
 struct hf_http_client {
     const struct hf_connection_config *config;
-    char place[320];    /* HOST:PORT, which is all of the URL that may be shown. */
-    char bare_url[330]; /* For a knock without TLS. */
-    int epoll;          /* Gathers libcurl's sockets into one descriptor. */
-    CURLM *multi;       /* Owns the connections; NULL after a hang-up. */
+    struct hf_address_text place; /* All of the URL that may be shown. */
+    char bare_url[330];           /* For a knock without TLS. */
+    int epoll;                    /* Gathers libcurl's sockets into one descriptor. */
+    CURLM *multi;                 /* Owns the connections; NULL after a hang-up. */
     CURL *easy;
     struct curl_slist *headers;
     char error[CURL_ERROR_SIZE];
@@ -102,12 +102,9 @@ static enum hf_status set_up(struct hf_http_client *client, const char *content_
                              struct hf_error *err)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    const struct hf_address *address = client->config->addresses;
-    const bool ipv6 = strchr(address->host, ':') != NULL;
 
-    snprintf(client->place, sizeof client->place, "%s%s%s:%u", ipv6 ? "[" : "", address->host,
-             ipv6 ? "]" : "", (unsigned)address->port);
-    snprintf(client->bare_url, sizeof client->bare_url, "http://%s", client->place);
+    client->place = hf_address_text(client->config->addresses);
+    snprintf(client->bare_url, sizeof client->bare_url, "http://%s", client->place.text);
     if ((client->epoll = epoll_create1(EPOLL_CLOEXEC)) < 0)
         return hf_fail(err, HF_EIO, "cannot wait for sockets: %s", strerror(errno));
     pthread_once(&once, start_library);
@@ -254,10 +251,10 @@ static enum hf_http_end conclude(struct hf_http_client *client, CURLcode code,
     if (duration != NULL)
         *duration = '\0';
     if (code == CURLE_COULDNT_CONNECT && system_error != 0)
-        hf_error_set(&outcome->cause, "cannot connect to %s: %s", client->place,
+        hf_error_set(&outcome->cause, "cannot connect to %s: %s", client->place.text,
                      strerror((int)system_error));
     else
-        hf_error_set(&outcome->cause, "%s: %s", client->place,
+        hf_error_set(&outcome->cause, "%s: %s", client->place.text,
                      client->error[0] != '\0' ? client->error : curl_easy_strerror(code));
     hf_make_printable(outcome->cause.text);
     return is_hang_up(code) ? HF_HTTP_HUNG_UP : HF_HTTP_FAILED;
@@ -279,7 +276,7 @@ static enum hf_http_end progress(struct hf_http_client *client, int64_t now_ms,
         return conclude(client, message->data.result, outcome);
     if (now_ms < client->sent_ms + client->timeout_ms)
         return HF_HTTP_BUSY;
-    hf_error_set(&outcome->cause, "%s did not answer within %g s", client->place,
+    hf_error_set(&outcome->cause, "%s did not answer within %g s", client->place.text,
                  (double)client->timeout_ms / 1000);
     return HF_HTTP_SILENT;
 }

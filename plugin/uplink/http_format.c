@@ -60,7 +60,7 @@ static void put_name_value(struct hf_buffer *out, struct hf_bytes value)
         if ((byte >= 'a' && byte <= 'z') || (byte >= '0' && byte <= '9') || byte == '_') {
             hf_buffer_put(out, &byte, 1);
         } else {
-            hf_put_text(out, "-");
+            hf_buffer_put_text(out, "-");
             put_hex(out, byte);
         }
     }
@@ -73,7 +73,7 @@ static void shorten(struct hf_buffer *name)
 
     name->failed |= SHA256(name->data, name->size, digest) == NULL;
     name->size = MAX_TABLE_NAME - strlen("--") - 2 * DIGEST_BYTES;
-    hf_put_text(name, "--");
+    hf_buffer_put_text(name, "--");
     for (size_t i = 0; i < DIGEST_BYTES; i++)
         put_hex(name, digest[i]);
 }
@@ -88,7 +88,7 @@ static enum hf_status name_table(struct hf_http_row *row, struct hf_bytes topic,
         const struct hf_field *field = NULL;
 
         if (!part->is_key)
-            hf_put_text(&row->table, part->text);
+            hf_buffer_put_text(&row->table, part->text);
         else if (strcmp(part->text, "topic") == 0)
             put_name_value(&row->table, topic);
         else if ((field = hf_fields_find(&row->fields, part->text)) != NULL)
@@ -130,8 +130,7 @@ bool hf_http_row_is_column(const struct hf_http_row *row, const struct hf_field 
             return false;
     }
     /* By name too, as it may be null. */
-    return field != row->time.field &&
-           !has_key(field, config->time_field != NULL ? config->time_field : "ts");
+    return field != row->time.field && !has_key(field, hf_time_column(config->time_field));
 }
 
 /* A stamp outlasts a resend by the gateway before this one. An imported record brings its id, and

@@ -57,11 +57,6 @@ enum hf_status hf_http_row_claim(struct hf_http_row *row, const struct hf_record
 /* Yields HF_EFORMAT. */
 enum hf_status hf_http_row_refuse(struct hf_bytes key, const char *fault, struct hf_error *err);
 
-static inline void hf_put_text(struct hf_buffer *out, const char *text)
-{
-    hf_buffer_put_bytes(out, hf_bytes_of(text));
-}
-
 /* Puts a backslash before each byte that is among `special`. */
 void hf_put_escaped(struct hf_buffer *out, struct hf_bytes text, const char *special);
 /* With zeroes in front, up to `width` digits. Several times as fast as printf. */

@@ -32,10 +32,10 @@ static enum hf_status put_key(struct hf_buffer *out, const char *before, struct 
     /* InfluxDB would drop it without a word. */
     if (hf_bytes_equal(key, hf_bytes_of("time")))
         return hf_http_row_refuse(key, "is reserved; rename it, or write time_field time", err);
-    hf_put_text(out, before);
+    hf_buffer_put_text(out, before);
     if (!put_word(out, key) || memchr(key.data, '"', key.size) != NULL)
         return hf_http_row_refuse(key, "cannot be written in line protocol", err);
-    hf_put_text(out, "=");
+    hf_buffer_put_text(out, "=");
     return HF_OK;
 }
 
@@ -82,7 +82,7 @@ static enum hf_status put_number(struct hf_buffer *out, const struct hf_field *f
     if (errno == ERANGE)
         return hf_http_row_refuse(field->key, "holds a whole number beyond 64 bits", err);
     if (value > EXACT_IN_DOUBLE || value < -EXACT_IN_DOUBLE)
-        hf_put_text(out, "i");
+        hf_buffer_put_text(out, "i");
     return HF_OK;
 }
 
@@ -94,9 +94,9 @@ static enum hf_status put_value(struct hf_buffer *out, const struct hf_field *fi
     if (field->type == HF_FIELD_BOOL) {
         hf_buffer_put_bytes(out, field->value);
     } else {
-        hf_put_text(out, "\"");
+        hf_buffer_put_text(out, "\"");
         hf_put_escaped(out, field->value, "\"\\");
-        hf_put_text(out, "\"");
+        hf_buffer_put_text(out, "\"");
     }
     return HF_OK;
 }
@@ -136,9 +136,9 @@ static enum hf_status write_row(struct hf_http_row *row, const struct hf_record 
     status = put_fields(row, err);
     if (status == HF_OK)
         status = hf_http_row_claim(row, record, (struct hf_bytes){out->data, series_size}, err);
-    hf_put_text(out, " ");
+    hf_buffer_put_text(out, " ");
     hf_put_decimal(out, (uint64_t)row->time.ns, 1);
-    hf_put_text(out, "\n");
+    hf_buffer_put_text(out, "\n");
     return status;
 }
 

@@ -23,14 +23,14 @@ static void put_payload(struct hf_buffer *out, struct hf_bytes payload)
     const struct hf_bytes json = hf_json_value_in(payload);
     const size_t start = out->size;
 
-    hf_put_text(out, ",\"payload\":");
+    hf_buffer_put_text(out, ",\"payload\":");
     if (json.size > 0) {
         put_on_one_line(out, json);
     } else if (!hf_json_quote(out, payload)) {
         out->size = start;
-        hf_put_text(out, ",\"payload_base64\":\"");
+        hf_buffer_put_text(out, ",\"payload_base64\":\"");
         hf_base64_put(out, payload);
-        hf_put_text(out, "\"");
+        hf_buffer_put_text(out, "\"");
     }
 }
 
@@ -44,16 +44,15 @@ static enum hf_status write_row(struct hf_http_row *row, const struct hf_record 
         return HF_ENOMEM;
     hf_row_time(&row->fields, row->config->time_field, record, &row->time, err);
 
-    hf_put_text(out, "{\"topic\":");
+    hf_buffer_put_text(out, "{\"topic\":");
     if (!hf_json_quote(out, record->message.topic))
         return hf_fail(err, HF_EFORMAT, "the topic is not UTF-8");
-    hf_put_text(out, ",\"time\":");
+    hf_buffer_put_text(out, ",\"time\":");
     hf_put_decimal(out, (uint64_t)(row->time.ns / HF_NS_PER_MS), 1);
     if (row->config->stamp && record->send_qos > 0)
-        hf_buffer_printf(out, ",\"id\":\"%016" PRIx64 "-%" PRIu64 "\"", record->id.origin,
-                         record->id.serial);
+        hf_buffer_printf(out, ",\"id\":\"" HF_ID_FORMAT "\"", HF_ID_ARG(record->id));
     put_payload(out, record->message.payload);
-    hf_put_text(out, "}\n");
+    hf_buffer_put_text(out, "}\n");
     return HF_OK;
 }
 

@@ -30,9 +30,9 @@ static void put_name(const struct hf_http_row *row, struct hf_buffer *out, struc
 
 static void put_table(struct hf_http_row *row, const char *before, struct hf_bytes name)
 {
-    hf_put_text(&row->head, before);
+    hf_buffer_put_text(&row->head, before);
     put_name(row, &row->head, hf_bytes_of(row->config->http.database));
-    hf_put_text(&row->head, ".");
+    hf_buffer_put_text(&row->head, ".");
     put_name(row, &row->head, name);
 }
 
@@ -50,15 +50,15 @@ static enum hf_status put_value(struct hf_buffer *out, const struct hf_field *fi
                                 struct hf_error *err)
 {
     if (field == NULL || field->type == HF_FIELD_NULL) {
-        hf_put_text(out, "NULL");
+        hf_buffer_put_text(out, "NULL");
     } else if (field->type == HF_FIELD_NUMBER || field->type == HF_FIELD_BOOL) {
         hf_buffer_put_bytes(out, field->value);
     } else if (memchr(field->value.data, '\0', field->value.size) != NULL) {
         return hf_http_row_refuse(field->key, "holds a NUL, which would end the statement", err);
     } else {
-        hf_put_text(out, "'");
+        hf_buffer_put_text(out, "'");
         hf_put_escaped(out, field->value, "'\\");
-        hf_put_text(out, "'");
+        hf_buffer_put_text(out, "'");
     }
     return HF_OK;
 }
@@ -70,14 +70,14 @@ static enum hf_status put_using(struct hf_http_row *row, struct hf_error *err)
 
     put_table(row, " USING ", hf_bytes_of(http->super_table));
     for (size_t i = 0; i < http->tags.count; i++) {
-        hf_put_text(&row->head, i == 0 ? " (" : ",");
+        hf_buffer_put_text(&row->head, i == 0 ? " (" : ",");
         put_name(row, &row->head, hf_bytes_of(http->tags.items[i]));
     }
     for (size_t i = 0; status == HF_OK && i < http->tags.count; i++) {
-        hf_put_text(&row->head, i == 0 ? ") TAGS (" : ",");
+        hf_buffer_put_text(&row->head, i == 0 ? ") TAGS (" : ",");
         status = put_value(&row->head, hf_fields_find(&row->fields, http->tags.items[i]), err);
     }
-    hf_put_text(&row->head, ")");
+    hf_buffer_put_text(&row->head, ")");
     return status;
 }
 
@@ -95,12 +95,12 @@ static void put_date(struct hf_buffer *out, int64_t ns)
         hf_buffer_put(out, &"'--T::"[i], 1);
         hf_put_decimal(out, (uint64_t)parts[i], 2);
     }
-    hf_put_text(out, ".");
+    hf_buffer_put_text(out, ".");
     if (fraction % HF_NS_PER_MS == 0)
         hf_put_decimal(out, fraction / HF_NS_PER_MS, 3);
     else
         hf_put_decimal(out, fraction, 9);
-    hf_put_text(out, "+00:00'");
+    hf_buffer_put_text(out, "+00:00'");
 }
 
 /* A database of another precision than the user says refuses whole ticks as out of range. It would
@@ -108,11 +108,11 @@ static void put_date(struct hf_buffer *out, int64_t ns)
 static void put_time(struct hf_http_row *row)
 {
     const struct hf_http_config *http = &row->config->http;
-    const char *column = row->config->time_field != NULL ? row->config->time_field : "ts";
+    const char *column = hf_time_column(row->config->time_field);
 
-    hf_put_text(&row->head, " (");
+    hf_buffer_put_text(&row->head, " (");
     put_name(row, &row->head, hf_bytes_of(column));
-    hf_put_text(&row->text, "(");
+    hf_buffer_put_text(&row->text, "(");
     if (http->knows_precision)
         hf_put_decimal(&row->text, (uint64_t)(row->time.ns / http->tick_ns), 1);
     else
@@ -133,13 +133,13 @@ static enum hf_status put_columns(struct hf_http_row *row, struct hf_error *err)
                                       "is no column's name, which has 1 to 64 bytes and no "
                                       "backtick, backslash or control character",
                                       err);
-        hf_put_text(&row->head, ",");
+        hf_buffer_put_text(&row->head, ",");
         put_name(row, &row->head, field->key);
-        hf_put_text(&row->text, ",");
+        hf_buffer_put_text(&row->text, ",");
         status = put_value(&row->text, field, err);
     }
-    hf_put_text(&row->head, ") VALUES ");
-    hf_put_text(&row->text, ")");
+    hf_buffer_put_text(&row->head, ") VALUES ");
+    hf_buffer_put_text(&row->text, ")");
     return status;
 }
 

@@ -14,11 +14,6 @@ struct hf_mqtt_echo {
     UT_hash_handle hh;
 };
 
-static uint64_t hash_of(const struct hf_message *message)
-{
-    return hf_bytes_hash(message->payload, hf_bytes_hash(message->topic, 0));
-}
-
 static struct hf_mqtt_echo *find(struct hf_mqtt_echo *table, uint64_t hash)
 {
     struct hf_mqtt_echo *echo = NULL;
@@ -60,7 +55,7 @@ static void age(struct hf_mqtt_echoes *echoes, int64_t now_ms)
 void hf_mqtt_echoes_expect(struct hf_mqtt_echoes *echoes, const struct hf_message *message,
                            int64_t now_ms)
 {
-    const uint64_t hash = hash_of(message);
+    const uint64_t hash = hf_message_hash(message);
 
     age(echoes, now_ms);
     struct hf_mqtt_echo *echo = find(echoes->young, hash);
@@ -100,6 +95,6 @@ bool hf_mqtt_echoes_cancel(struct hf_mqtt_echoes *echoes, const struct hf_messag
         return false;
 
     /* The young go first, so that a note too many grows old and is dropped. */
-    const uint64_t hash = hash_of(message);
+    const uint64_t hash = hf_message_hash(message);
     return take(find(echoes->young, hash) != NULL ? &echoes->young : &echoes->old, hash);
 }

@@ -7,11 +7,6 @@
 /* Mosquitto's echo is ahead of its PINGRESP, but a cluster's may take a while longer. */
 #define ECHO_WAIT_MS 3000
 
-static uint64_t hash_of(const struct hf_message *message)
-{
-    return hf_bytes_hash(message->payload, hf_bytes_hash(message->topic, 0));
-}
-
 static bool is_watched(const struct hf_sp_proof *proof, enum hf_sp_verb verb)
 {
     return proof->wants_echoes &&
@@ -28,7 +23,7 @@ bool hf_sp_proof_add(struct hf_sp_proof *proof, const struct hf_sp_packet *packe
     *sent = (struct hf_sp_sent){
         .verb = packet->verb,
         .slot = packet->slot,
-        .hash = is_watched(proof, packet->verb) ? hash_of(&packet->message) : 0,
+        .hash = is_watched(proof, packet->verb) ? hf_message_hash(&packet->message) : 0,
         .read_ms = HF_NEVER,
         .token_count = packet->token_count,
     };
@@ -50,7 +45,7 @@ void hf_sp_proof_read(struct hf_sp_proof *proof, int64_t now_ms)
 
 void hf_sp_proof_echoed(struct hf_sp_proof *proof, const struct hf_message *echo, int64_t now_ms)
 {
-    const uint64_t hash = hash_of(echo);
+    const uint64_t hash = hf_message_hash(echo);
 
     for (struct hf_sp_sent *sent = proof->first; sent != NULL; sent = sent->next) {
         if (sent->hash == hash && !sent->echoed) {

@@ -26,7 +26,7 @@ static bool merge(const char *a, const char *b, struct hf_buffer *merged)
     if ((a[0] == '$') != (b[0] == '$'))
         return false;
     for (const char *slash = ""; a != NULL || b != NULL; slash = "/") {
-        hf_buffer_put_bytes(merged, hf_bytes_of(slash));
+        hf_buffer_put_text(merged, slash);
         if (is_rest(a) || is_rest(b)) {
             hf_buffer_put(merged, "#", 1);
             break;

@@ -31,7 +31,7 @@ struct hf_shown_entry *hf_shown_add(struct hf_shown *shown, const struct hf_mess
         return NULL;
     shown->entries.size += sizeof *entry;
     *entry = (struct hf_shown_entry){.topic_hash = hf_bytes_hash(message->topic, 0)};
-    entry->hash = hf_bytes_hash(message->payload, entry->topic_hash);
+    entry->hash = hf_message_hash(message);
     memcpy(entry->topic, message->topic.data, HF_MIN(message->topic.size, sizeof entry->topic - 1));
     return entry;
 }
@@ -50,7 +50,7 @@ bool hf_shown_cancel(struct hf_shown *shown, const struct hf_message *message)
     if (hf_shown_count(shown) == 0)
         return false;
 
-    const uint64_t hash = hf_bytes_hash(message->payload, hf_bytes_hash(message->topic, 0));
+    const uint64_t hash = hf_message_hash(message);
     for (size_t i = shown->first; i < end_of(shown); i++) {
         if (entries_of(shown)[i].hash == hash) {
             take_out(shown, i);

@@ -60,9 +60,3 @@ const char *hf_tdengine_cell(const struct hf_tdengine *db, const char *table, in
     snprintf(key, sizeof key, "%" PRId64, tick);
     return json_string_value(json_object_get(json_object_get(rows, key), column));
 }
-
-void hf_tdengine_free(struct hf_tdengine *db)
-{
-    json_decref(db->tables);
-    db->tables = NULL;
-}

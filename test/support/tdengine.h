@@ -34,6 +34,5 @@ size_t hf_tdengine_count(const struct hf_tdengine *db);
 /* The column's text, or NULL. */
 const char *hf_tdengine_cell(const struct hf_tdengine *db, const char *table, int64_t tick,
                              const char *column);
-void hf_tdengine_free(struct hf_tdengine *db);
 
 #endif

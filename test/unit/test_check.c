@@ -88,9 +88,12 @@ static const struct {
     const char *says;
 } own_files[] = {
     {"", 0, "note: there is no connection"},
-    {BLOCK "bridge_protocol_version mqttv311", 0, "note: under MQTT 3.1.1 some servers"},
-    {BLOCK "bridge_protocol_version mqttv31", 0, "note: under MQTT 3.1 some servers"},
-    {BLOCK "topic set/# out 0", 0, "note: with QoS 0, set/# is never stored"},
+    {BLOCK "bridge_protocol_version mqttv311", 0,
+     ", MQTT 3.1.1\n  note: under MQTT 3.1.1 and 3.1 some servers"},
+    {BLOCK "bridge_protocol_version mqttv31", 0,
+     ", MQTT 3.1\n  note: under MQTT 3.1.1 and 3.1 some servers"},
+    {BLOCK "topic set/# out 0", 0,
+     "note: topic set/# has QoS 0, so it is relayed while the link is up and never stored"},
     {BLOCK "topic $share/g/t in 2 a/ b/\ntopic u both", 0, "a/t <- $share/g/b/t, QoS 2\n  u <-> u"},
     {BLOCK "local_clientid x", 0, "note: holdfast.conf:4: local_clientid: no meaning here"},
     {BLOCK "bridge_identity i\nbridge_psk 12", 0, ", TLS, "},
