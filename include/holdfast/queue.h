@@ -4,6 +4,11 @@
 
 #include "holdfast/message.h"
 
+/* The queue of what has come down for local subscribers. No configured name starts with $. */
+#define HF_LOCAL_CONNECTION "$local"
+/* The queue of what has come in packs, for the same subscribers. */
+#define HF_UNPACKED_CONNECTION "$unpacked"
+
 enum hf_lane {
     HF_LANE_HIGH,
     HF_LANE_NORMAL,

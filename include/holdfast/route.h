@@ -9,11 +9,6 @@
 #include "holdfast/pack.h"
 #include "holdfast/rules.h"
 
-/* The queue of what has come down for local subscribers. No configured name starts with $. */
-#define HF_LOCAL_CONNECTION "$local"
-/* The queue of what has come in packs, for the same subscribers. */
-#define HF_UNPACKED_CONNECTION "$unpacked"
-
 /* `connection` is an index into the configuration's; one past the last is HF_LOCAL_CONNECTION. */
 struct hf_route_sink {
     /* Comes just before a copy for that connection is journaled. */
