@@ -44,13 +44,20 @@ static bool loads_plugin(struct hf_bytes name)
            hf_word_is(name, "global_plugin") || hf_word_is(name, "plugin_load");
 }
 
+static const char *file_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+
+    return slash != NULL ? slash + 1 : path;
+}
+
 static enum hf_status read_load(struct walk *walk, struct hf_place place, struct hf_bytes name,
                                 const char *value, enum owner *owner, struct hf_error *err)
 {
     const struct hf_bytes load_name =
         hf_word_is(name, "plugin_load") ? hf_take_word(&value) : hf_bytes_of("");
 
-    *owner = strstr(basename(value), "holdfast") != NULL ? HOLDFAST : OTHER_PLUGIN;
+    *owner = strstr(file_name(value), "holdfast") != NULL ? HOLDFAST : OTHER_PLUGIN;
     if (*owner != HOLDFAST)
         return HF_OK;
     if (walk->parser != NULL && is_set(&walk->load))
@@ -233,8 +240,8 @@ static bool is_mosquitto_conf(const char *path)
     struct hf_line line;
     struct hf_error ignored;
     bool kinds[HF_NAME_BROKER + 1] = {false};
-    bool certain = strcmp(basename(path), "mosquitto.conf") == 0;
-    const bool named_ours = strcmp(basename(path), "holdfast.conf") == 0;
+    bool certain = strcmp(file_name(path), "mosquitto.conf") == 0;
+    const bool named_ours = strcmp(file_name(path), "holdfast.conf") == 0;
 
     if (hf_lines_open(&lines, path, &ignored) == HF_OK) {
         while (hf_lines_next(&lines, &line)) {
