@@ -11,6 +11,7 @@
 #
 # make install, uninstall, deb     conf/
 # make bench, bench-large          test/bench/
+# make test-matrix, test-package   test/matrix/
 # make torture, soak               test/torture/
 # make fuzz                        test/fuzz/
 # make test-interop, test-fleet    test/interop/
