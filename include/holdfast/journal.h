@@ -72,6 +72,10 @@ enum hf_status hf_journal_queue(struct hf_journal *journal, const char *connecti
 enum hf_status hf_journal_held_queue(struct hf_journal *journal, const char *connection,
                                      const char *gate, struct hf_queue **out, struct hf_error *err);
 
+/* The same for a connection's first `count` lanes. */
+enum hf_status hf_journal_lanes(struct hf_journal *journal, const char *connection,
+                                enum hf_lane count, struct hf_queue **out, struct hf_error *err);
+
 /* Walks all queues, those of connections no longer configured too. NULL starts and ends it. */
 struct hf_queue *hf_journal_next_queue(struct hf_journal *journal, struct hf_queue *previous);
 

@@ -29,6 +29,22 @@
 #define HF_STATE_3_0 "spBv1.0/STATE/"
 #define HF_STATE_2_2 "STATE/"
 
+/* A stored record's token is its place in the connection's queues. */
+static inline uint64_t hf_token(enum hf_lane lane, uint64_t position)
+{
+    return position * HF_LANE_COUNT + lane;
+}
+
+static inline enum hf_lane hf_token_lane(uint64_t token)
+{
+    return (enum hf_lane)(token % HF_LANE_COUNT);
+}
+
+static inline uint64_t hf_token_position(uint64_t token)
+{
+    return token / HF_LANE_COUNT;
+}
+
 struct hf_uplink_info {
     uint32_t max_inflight; /* The server's limit on unanswered records. */
     const char *protocol;  /* Static: "MQTT 5", "MQTT 3.1.1" or "MQTT 3.1". */

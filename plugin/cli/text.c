@@ -3,6 +3,8 @@
 #include <openssl/evp.h>
 #include <string.h>
 
+#include "holdfast/json.h"
+
 bool hf_base64_read(struct hf_buffer *out, struct hf_bytes text)
 {
     if (text.size == 0)
@@ -35,18 +37,6 @@ struct hf_bytes hf_json_bytes(const json_t *string)
 
 void hf_json_put(struct hf_buffer *out, json_t *value)
 {
-    size_t size = json_string_length(value) * 2 + 256;
-    bool done = false;
-
-    /* The first try tells the size, if it does not fit. */
-    while (!done && !out->failed) {
-        const size_t room = size;
-        char *place = (char *)hf_buffer_reserve(out, room);
-
-        size = place != NULL ? json_dumpb(value, place, room, JSON_COMPACT | JSON_ENCODE_ANY) : 0;
-        out->failed |= size == 0;
-        done = size <= room;
-    }
-    out->size += done ? size : 0;
+    hf_json_dump(out, value);
     json_decref(value);
 }

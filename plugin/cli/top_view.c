@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "holdfast/error.h"
+#include "holdfast/json.h"
 #include "units.h"
 
 #define NAME_COLUMNS 10
@@ -68,13 +69,6 @@ static const struct figure rule_totals[] = {
     {"failed", "failed", COUNT, 0},
     {0},
 };
-
-static const char *text_of(const json_t *object, const char *key)
-{
-    const char *text = json_string_value(json_object_get(object, key));
-
-    return text != NULL ? text : "";
-}
 
 static struct hf_phrase in_words(double amount, enum unit unit)
 {
@@ -141,11 +135,12 @@ static void put_gateway(struct hf_screen *screen, const json_t *status, struct d
         hf_error_set(&text, "%s; full in %s at this rate", text.text,
                      hf_phrase_duration(json_number_value(hours) * 3600).text);
     put_remark(screen, 0, "journal", HF_TONE_PLAIN, text.text);
-    put_remark(screen, 0, "refusing", HF_TONE_BAD, text_of(journal, "error"));
+    put_remark(screen, 0, "refusing", HF_TONE_BAD, hf_json_text_at(journal, "error"));
     if (!detail.reasons)
         return;
-    hf_error_set(&text, "%s%s%s", text_of(watch, "state"),
-                 text_of(watch, "error")[0] != '\0' ? ": " : "", text_of(watch, "error"));
+    hf_error_set(&text, "%s%s%s", hf_json_text_at(watch, "state"),
+                 hf_json_text_at(watch, "error")[0] != '\0' ? ": " : "",
+                 hf_json_text_at(watch, "error"));
     put_remark(screen, 0, "watch", HF_TONE_PLAIN, text.text);
     for (size_t i = 0; i < json_array_size(problems); i++)
         put_remark(screen, 0, "problem", HF_TONE_BAD,
@@ -201,7 +196,7 @@ static enum hf_tone tone_of(const char *state)
 static void put_row(struct hf_screen *screen, const char *name, int name_columns,
                     const json_t *connection)
 {
-    const char *state = text_of(connection, "state");
+    const char *state = hf_json_text_at(connection, "state");
 
     hf_screen_cell(screen, HF_TONE_STRONG, name_columns, name);
     hf_screen_cell(screen, HF_TONE_PLAIN, 1, "");
@@ -218,8 +213,8 @@ static void put_row(struct hf_screen *screen, const char *name, int name_columns
 
 static void put_remarks(struct hf_screen *screen, const json_t *connection, struct detail detail)
 {
-    const char *limit = text_of(connection, "limit");
-    const char *error = text_of(connection, "last_error");
+    const char *limit = hf_json_text_at(connection, "limit");
+    const char *error = hf_json_text_at(connection, "last_error");
     json_t *causes = json_object_get(connection, "dropped_by");
     struct hf_error drops = {""};
     const char *cause;
@@ -230,7 +225,7 @@ static void put_remarks(struct hf_screen *screen, const json_t *connection, stru
         if (strstr(limit, error) == NULL)
             put_remark(screen, INDENT, "last error", HF_TONE_PLAIN, error);
         put_remark(screen, INDENT, "last parked", HF_TONE_PLAIN,
-                   text_of(connection, "last_parked"));
+                   hf_json_text_at(connection, "last_parked"));
     }
     if (!detail.totals)
         return;
@@ -299,7 +294,7 @@ static struct hf_screen lay_out(const char *dir, const json_t *view, int width,
 
     put_title(&screen, dir, status);
     if (status == NULL) {
-        put_remark(&screen, 0, "problem", HF_TONE_BAD, text_of(view, "error"));
+        put_remark(&screen, 0, "problem", HF_TONE_BAD, hf_json_text_at(view, "error"));
         return screen;
     }
     if (detail.reasons || detail.chart_rows > 0)

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "holdfast/batch.h"
+#include "holdfast/json.h"
 
 #define NAME "control.sock"
 #define BACKLOG 128
@@ -85,22 +86,15 @@ void hf_socket_remove(const char *dir)
     }
 }
 
-static int put_piece(const char *piece, size_t size, void *buffer)
-{
-    hf_buffer_put(buffer, piece, size);
-    return 0;
-}
-
 void hf_socket_put(struct hf_buffer *buffer, const json_t *value, json_t *carrier)
 {
     const struct hf_bytes batch = hf_batch_of(carrier);
     json_t *data = json_incref(json_object_get(carrier, "data"));
 
-    if (value == NULL ||
-        (data != NULL &&
-         json_object_set_new(carrier, "data", json_integer((json_int_t)batch.size)) != 0) ||
-        json_dump_callback(value, put_piece, buffer, JSON_COMPACT) != 0)
+    if (data != NULL &&
+        json_object_set_new(carrier, "data", json_integer((json_int_t)batch.size)) != 0)
         buffer->failed = true;
+    hf_json_dump(buffer, value);
     hf_buffer_put(buffer, "\n", 1);
     hf_buffer_put_bytes(buffer, batch);
     json_decref(data);

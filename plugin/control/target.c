@@ -51,7 +51,7 @@ enum hf_status hf_target_find(const struct hf_scene *scene, const json_t *reques
         .index = (size_t)json_integer_value(index),
     };
     json_decref(names);
-    for (enum hf_lane lane = 0; lane < HF_LANE_COUNT && status == HF_OK; lane++)
-        status = hf_journal_queue(scene->journal, name, lane, &target->queues[lane], err);
+    if (status == HF_OK)
+        status = hf_journal_lanes(scene->journal, name, HF_LANE_COUNT, target->queues, err);
     return status;
 }

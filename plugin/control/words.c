@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "holdfast/json.h"
+
 json_t *hf_json_text(struct hf_error text)
 {
     hf_make_printable(text.text);
@@ -105,27 +107,20 @@ json_t *hf_list_notes(const struct hf_connection_config *config,
     return notes;
 }
 
-static const char *text_at(const json_t *object, const char *key)
-{
-    const char *text = json_string_value(json_object_get(object, key));
-
-    return text != NULL ? text : "";
-}
-
 static void add_connection_problems(json_t *problems, const char *name, const json_t *connection)
 {
-    const char *state = text_at(connection, "state");
+    const char *state = hf_json_text_at(connection, "state");
     const json_int_t parked = json_integer_value(json_object_get(connection, "parked"));
 
     if (strcmp(state, "removed") == 0)
         json_array_append_new(problems, json_sprintf("connection %s " HF_NOTE_REMOVED, name));
     else if (strcmp(state, "down") == 0 || strcmp(state, "waiting") == 0 ||
              (strcmp(state, "up") == 0 && json_is_true(json_object_get(connection, "stuck"))))
-        json_array_append_new(
-            problems, json_sprintf("connection %s: %s", name, text_at(connection, "limit")));
-    if (text_at(connection, "inbound_error")[0] != '\0')
         json_array_append_new(problems, json_sprintf("connection %s: %s", name,
-                                                     text_at(connection, "inbound_error")));
+                                                     hf_json_text_at(connection, "limit")));
+    if (hf_json_text_at(connection, "inbound_error")[0] != '\0')
+        json_array_append_new(problems, json_sprintf("connection %s: %s", name,
+                                                     hf_json_text_at(connection, "inbound_error")));
     if (parked > 0)
         json_array_append_new(problems, json_sprintf("connection %s has %" JSON_INTEGER_FORMAT
                                                      " parked; requeue or purge them",
@@ -144,13 +139,13 @@ void hf_add_problems(json_t *report)
         json_array_append_new(problems, json_string("the broker is not running"));
     if (json_is_true(json_object_get(journal, "full")))
         json_array_append_new(problems, json_sprintf("the journal refuses new messages: %s",
-                                                     text_at(journal, "error")));
-    if (text_at(journal, "damaged_dir")[0] != '\0')
+                                                     hf_json_text_at(journal, "error")));
+    if (hf_json_text_at(journal, "damaged_dir")[0] != '\0')
         json_array_append_new(
             problems, json_sprintf("the journal has met damage, and has lost %" JSON_INTEGER_FORMAT
                                    " messages in all; see %s, and remove that folder to clear this",
                                    json_integer_value(json_object_get(journal, "damaged")),
-                                   text_at(journal, "damaged_dir")));
+                                   hf_json_text_at(journal, "damaged_dir")));
     json_object_foreach (connections, name, connection)
         add_connection_problems(problems, name, connection);
     if (json_object_get(report, "rules_parked") != NULL)

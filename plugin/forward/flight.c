@@ -8,7 +8,7 @@
 
 uint64_t hf_flight_token(const struct hf_flight *flight)
 {
-    return flight->position * HF_LANE_COUNT + flight->lane;
+    return hf_token(flight->lane, flight->position);
 }
 
 /* Servers refuse by topic, by size and by the retain flag. */

@@ -224,8 +224,8 @@ static void refuse_for_good(struct hf_forward *forward, struct hf_flight *flight
 void hf_judge_verdict(void *context, uint64_t token, enum hf_verdict verdict, const char *reason)
 {
     struct hf_forward *forward = context;
-    struct hf_flight *flight = hf_flights_find(
-        &forward->flying, (enum hf_lane)(token % HF_LANE_COUNT), token / HF_LANE_COUNT);
+    struct hf_flight *flight =
+        hf_flights_find(&forward->flying, hf_token_lane(token), hf_token_position(token));
 
     if (flight == NULL)
         return;

@@ -2,8 +2,8 @@
  * that topic is then sent without the retain flag. The notes outlive a restart, as a run of:
  * topic hash (8 bytes, 0 for all topics), lane (1), position (8). */
 #include <stdlib.h>
-#include <uthash.h>
 
+#include "holdfast/table.h"
 #include "state.h"
 
 #define MOST_TOPICS 16384
@@ -169,15 +169,8 @@ void hf_newest_save(struct hf_forward *forward)
 
 void hf_newest_clear(struct hf_newest *newest)
 {
-    struct hf_newest_topic *topic = newest->topics;
-
-    if (topic == NULL)
+    if (newest->topics == NULL)
         return;
-    HASH_CLEAR(hh, newest->topics);
-    while (topic != NULL) {
-        struct hf_newest_topic *next = topic->hh.next;
-        free(topic);
-        topic = next;
-    }
+    HF_TABLE_FREE(struct hf_newest_topic, newest->topics);
     *newest = (struct hf_newest){.loaded = true, .changed = true};
 }

@@ -123,6 +123,16 @@ enum hf_status hf_journal_held_queue(struct hf_journal *journal, const char *con
     return find_or_make(journal, name, out, err);
 }
 
+enum hf_status hf_journal_lanes(struct hf_journal *journal, const char *connection,
+                                enum hf_lane count, struct hf_queue **out, struct hf_error *err)
+{
+    enum hf_status status = HF_OK;
+
+    for (enum hf_lane lane = 0; status == HF_OK && lane < count; lane++)
+        status = hf_journal_queue(journal, connection, lane, &out[lane], err);
+    return status;
+}
+
 struct hf_queue *hf_journal_next_queue(struct hf_journal *journal, struct hf_queue *previous)
 {
     struct hf_queue *queue = previous == NULL ? journal->queues : previous->next;

@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <uthash.h>
 
 #include "codec.h"
+#include "holdfast/table.h"
 
 /* These two bound the table's memory. */
 #define MAX_ALIASES 1024U
@@ -53,12 +53,5 @@ uint16_t hf_mqtt_alias_for(struct hf_mqtt_aliases *aliases, struct hf_bytes topi
 
 void hf_mqtt_aliases_clear(struct hf_mqtt_aliases *aliases)
 {
-    struct hf_mqtt_alias *alias = aliases->table;
-
-    HASH_CLEAR(hh, aliases->table);
-    while (alias != NULL) {
-        struct hf_mqtt_alias *next = alias->hh.next;
-        free(alias);
-        alias = next;
-    }
+    HF_TABLE_FREE(struct hf_mqtt_alias, aliases->table);
 }

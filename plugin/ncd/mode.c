@@ -4,8 +4,8 @@
  * Power-ups and replies start:  kind | nodeId | counter | type (2) | firmware | result | data... */
 #include <stdlib.h>
 #include <string.h>
-#include <uthash.h>
 
+#include "holdfast/table.h"
 #include "json.h"
 #include "output.h"
 
@@ -60,14 +60,7 @@ static const char *enter(struct hf_ncd_output *output, const struct hf_ncd_packe
 
 void hf_ncd_forget_sensors(struct hf_ncd_output *output)
 {
-    struct hf_ncd_sensor *sensor = output->sensors;
-
-    HASH_CLEAR(hh, output->sensors);
-    while (sensor != NULL) {
-        struct hf_ncd_sensor *next = sensor->hh.next;
-        free(sensor);
-        sensor = next;
-    }
+    HF_TABLE_FREE(struct hf_ncd_sensor, output->sensors);
 }
 
 static struct hf_buffer *begin_event(struct hf_ncd_output *output,

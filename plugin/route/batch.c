@@ -98,11 +98,9 @@ enum hf_status hf_route_take_unpacked(struct hf_route *route, const struct hf_un
     struct hf_arrival arrival = {
         .clientid = unpacked->clientid, .username = unpacked->username, .time = hf_moment_now()};
     struct batch batch = {.route = route};
-    enum hf_status status = HF_OK;
+    enum hf_status status =
+        hf_journal_lanes(setup->journal, HF_UNPACKED_CONNECTION, HF_SENT_LANES, batch.queues, err);
 
-    for (enum hf_lane lane = 0; status == HF_OK && lane < HF_SENT_LANES; lane++)
-        status = hf_journal_queue(setup->journal, HF_UNPACKED_CONNECTION, lane, &batch.queues[lane],
-                                  err);
     hf_rules_lock(setup->rules);
     for (size_t i = 0; status == HF_OK && i < unpacked->count; i++) {
         arrival.message = unpacked->messages[i].message;

@@ -26,8 +26,8 @@ static enum hf_status add_gate(struct hf_gates *gates, const char *connection, c
 
     enum hf_status status =
         hf_journal_held_queue(gates->journal, connection, name, &gate->held, err);
-    for (enum hf_lane lane = 0; status == HF_OK && lane < HF_LANE_COUNT; lane++)
-        status = hf_journal_queue(gates->journal, connection, lane, &gate->lanes[lane], err);
+    if (status == HF_OK)
+        status = hf_journal_lanes(gates->journal, connection, HF_LANE_COUNT, gate->lanes, err);
     if (status == HF_OK &&
         ((gate->reader = hf_reader_new(gate->held)) == NULL || gate->name.failed))
         return hf_fail_memory(err);

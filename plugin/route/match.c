@@ -64,12 +64,10 @@ static enum hf_status add_outlet(struct hf_route *route, const struct hf_connect
     const char *name = config != NULL ? config->name : HF_LOCAL_CONNECTION;
 
     outlet->config = config;
-    for (enum hf_lane lane = 0; lane < HF_LANE_COUNT; lane++) {
-        const enum hf_status status =
-            hf_journal_queue(route->setup.journal, name, lane, &outlet->queues[lane], err);
-        if (status != HF_OK)
-            return status;
-    }
+    const enum hf_status status =
+        hf_journal_lanes(route->setup.journal, name, HF_LANE_COUNT, outlet->queues, err);
+    if (status != HF_OK)
+        return status;
     return config == NULL || add_lines(route, outlet) ? HF_OK : hf_fail_memory(err);
 }
 

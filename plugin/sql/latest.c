@@ -2,7 +2,8 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <uthash.h>
+
+#include "holdfast/table.h"
 
 struct entry {
     struct hf_last last; /* First, so that the walk finds the rest. */
@@ -80,13 +81,7 @@ void hf_latest_free(struct hf_latest *latest)
 {
     if (latest == NULL)
         return;
-    struct entry *entry = latest->entries;
-    HASH_CLEAR(hh, latest->entries);
-    while (entry != NULL) {
-        struct entry *next = entry->hh.next;
-        free(entry);
-        entry = next;
-    }
+    HF_TABLE_FREE(struct entry, latest->entries);
     free(latest);
 }
 

@@ -1,6 +1,5 @@
 /* A result row as a JSON object, and as the values in a topic. */
 #include <math.h>
-#include <openssl/evp.h>
 #include <string.h>
 
 #include "engine.h"
@@ -23,9 +22,7 @@ static void put_base64(struct hf_buffer *out, sqlite3_value *value)
     const int size = blob != NULL ? sqlite3_value_bytes(value) : 0;
 
     hf_buffer_put(out, "\"", 1);
-    uint8_t *place = hf_buffer_reserve(out, (size_t)size / 3 * 4 + 5);
-    if (place != NULL)
-        out->size += (size_t)EVP_EncodeBlock(place, blob, size);
+    hf_base64_put(out, (struct hf_bytes){blob, (size_t)size});
     hf_buffer_put(out, "\"", 1);
 }
 

@@ -2,6 +2,7 @@
  * time, which bounds the memory. */
 #include <jansson.h>
 
+#include "holdfast/json.h"
 #include "records.h"
 
 #define MAX_RECORD_KIB 256
@@ -22,7 +23,7 @@ static struct hf_value convert(struct hf_records *records, const json_t *json)
             (struct hf_bytes){(const uint8_t *)json_string_value(json), json_string_length(json)});
 
     struct hf_buffer text = {0};
-    hf_put_json(&text, json);
+    hf_json_dump(&text, json);
     records->texts.failed |= text.failed;
     const struct hf_value value = hf_records_keep(records, HF_VALUE_JSON, hf_buffer_bytes(&text));
     hf_buffer_free(&text);

@@ -48,18 +48,6 @@ struct hf_value hf_read_number(struct hf_bytes text, uint8_t point)
     return none;
 }
 
-static int put_dumped(const char *text, size_t size, void *out)
-{
-    hf_buffer_put(out, text, size);
-    return 0;
-}
-
-void hf_put_json(struct hf_buffer *out, const json_t *json)
-{
-    if (json_dump_callback(json, put_dumped, out, JSON_ENCODE_ANY | JSON_COMPACT) != 0)
-        out->failed = true;
-}
-
 void hf_put_json_real(struct hf_buffer *out, double real)
 {
     char text[32];

@@ -36,7 +36,6 @@ struct hf_bytes hf_without_blanks(struct hf_bytes text);
  * full stop. A whole number past 64 bits is a real. */
 struct hf_value hf_read_number(struct hf_bytes text, uint8_t point);
 
-void hf_put_json(struct hf_buffer *out, const json_t *json);
 /* With the fewest digits that read back the same, and never as if it were an integer. */
 void hf_put_json_real(struct hf_buffer *out, double real);
 void hf_put_json_integer(struct hf_buffer *out, int64_t integer);

@@ -1,7 +1,8 @@
 #include "mqtt_echoes.h"
 
 #include <stdlib.h>
-#include <uthash.h>
+
+#include "holdfast/table.h"
 
 /* A note lasts for the rest of its generation and all of the next. */
 #define GENERATION_MS INT64_C(15000)
@@ -24,13 +25,7 @@ static struct hf_mqtt_echo *find(struct hf_mqtt_echo *table, uint64_t hash)
 
 static void free_table(struct hf_mqtt_echo **table)
 {
-    struct hf_mqtt_echo *echo = *table;
-
-    HASH_CLEAR(hh, *table);
-    for (struct hf_mqtt_echo *next; echo != NULL; echo = next) {
-        next = echo->hh.next;
-        free(echo);
-    }
+    HF_TABLE_FREE(struct hf_mqtt_echo, *table);
 }
 
 void hf_mqtt_echoes_clear(struct hf_mqtt_echoes *echoes)

@@ -238,8 +238,8 @@ static void enqueue(struct hf_pack_uplink *self, uint64_t token, const struct hf
     const struct hf_connection_config *config = self->config;
     const int64_t age_ms = hf_moment_age_ms(record->accepted, hf_moment_now());
     struct hf_packed packed = {.message = record->message,
-                               .position = token / HF_LANE_COUNT,
-                               .lane = (enum hf_lane)(token % HF_LANE_COUNT)};
+                               .position = hf_token_position(token),
+                               .lane = hf_token_lane(token)};
 
     packed.live = !record->historical;
     packed.message.qos = record->send_qos;

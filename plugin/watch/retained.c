@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <uthash.h>
 
 #include "holdfast/random.h"
+#include "holdfast/table.h"
 #include "holdfast/topic.h"
 
 /* With a connection's name after it: the ids of the lines whose retained messages it has had. */
@@ -119,13 +119,7 @@ void hf_retained_init(struct hf_retained *retained, struct hf_journal *journal,
 
 void hf_retained_fini(struct hf_retained *retained)
 {
-    struct hf_sighting *sighting = retained->sightings;
-
-    HASH_CLEAR(hh, retained->sightings);
-    for (struct hf_sighting *next; sighting != NULL; sighting = next) {
-        next = sighting->hh.next;
-        free(sighting);
-    }
+    HF_TABLE_FREE(struct hf_sighting, retained->sightings);
     free_debts(retained->debts, retained->count);
 }
 
