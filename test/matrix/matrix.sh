@@ -13,7 +13,7 @@ read -ra chosen_tests <<<"${2:-}"
 cross() {
     root=$1 release=$2 deps=cross-deps goals=(test-emulated)
     settings+=("CROSS_ARCH=$1" "CC=$3-gcc" "AR=$3-ar" "EMULATOR=$4"
-        "PKG_CONFIG_PATH=/usr/lib/$3/pkgconfig" TMPDIR=/dev/shm)
+        "PKG_CONFIG_PATH=/usr/lib/$3/pkgconfig" TMPDIR=/dev/shm CK_TIMEOUT_MULTIPLIER=10)
 }
 
 # The root of bookworm gets no package but by `make deps`, which proves that list complete.
