@@ -117,7 +117,7 @@ tests: $(PRODUCTS) $(patsubst %.c,$(BUILD)/%,$(wildcard test/unit/test_*.c test/
 # System tests mostly wait, so several files run at once.
 test: | $(AFTER_DEPS)
 	@$(MAKE) --no-print-directory -j$(JOBS) tests
-	@$(MAKE) --no-print-directory -j$$(($(JOBS) * 3)) -k -O $(SYSTEM_TESTS) $(UNIT_TESTS)
+	@$(MAKE) --no-print-directory -j$$(($(JOBS) * 5)) -k -O $(SYSTEM_TESTS) $(UNIT_TESTS)
 
 test-asan: SANITIZERS := address,undefined
 test-tsan: SANITIZERS := thread
