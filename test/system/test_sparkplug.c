@@ -278,6 +278,32 @@ START_TEST(a_server_that_never_echoes_is_named_or_not_trusted)
 }
 END_TEST
 
+static struct hf_server_reply hang_up_on_b(void *context, const struct hf_server_publish *publish)
+{
+    const bool denied = hf_bytes_equal(publish->message.topic,
+                                       hf_bytes_of("spBv1.0/plant/DBIRTH/gw1/sensor_data--b"));
+
+    (void)context;
+    return denied ? (struct hf_server_reply){.action = HF_SERVER_HANG_UP}
+                  : (struct hf_server_reply){0};
+}
+
+START_TEST(a_server_that_hangs_up_on_one_birth_gets_the_other_devices)
+{
+    hf_site_start((struct hf_site_plan){.connection = HF_HOST_LINES "sparkplug_echo none",
+                                        .script = &(struct hf_server_script){.reply = hang_up_on_b},
+                                        .link = HF_RELAY_CUT});
+    hf_site_say("sensor_data/a", "1");
+    hf_site_say("sensor_data/b", "2");
+    hf_site_say("sensor_data/c", "3");
+    hf_relay_set(site.link, HF_RELAY_OPEN);
+    hf_await(hf_site_report().delivered == 2);
+
+    const struct hf_report report = hf_site_report();
+    ck_assert_uint_eq(report.queued + report.parked, 1);
+}
+END_TEST
+
 static struct hf_server_reply deny_silently(void *context, const struct hf_server_publish *publish)
 {
     (void)context;
@@ -361,6 +387,7 @@ Suite *hf_test_suite(void)
     tcase_add_test(faults, a_device_whose_birth_is_denied_keeps_its_data_and_holds_up_no_other);
     tcase_add_loop_test(faults, a_server_that_never_echoes_is_named_or_not_trusted, 0, 2);
     tcase_add_test(faults, a_server_that_has_denied_all_from_the_start_is_found_out);
+    tcase_add_test(faults, a_server_that_hangs_up_on_one_birth_gets_the_other_devices);
     tcase_add_test(faults, a_full_disk_does_not_keep_the_node_down);
     return suite;
 }
