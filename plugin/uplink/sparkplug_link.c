@@ -363,12 +363,19 @@ static void rule_on_first(struct hf_sp_uplink *self)
     if (sent->verb == HF_SP_DBIRTH)
         hf_sp_tell_birth_fate(self->node, sent->slot,
                               lost ? HF_SP_BIRTH_DISCARDED : HF_SP_BIRTH_TAKEN);
-    if (sent->verb == HF_SP_DBIRTH && lost)
-        hf_sp_proof_orphan(&link->proof);
-    link->echo_failed |= lost;
+    if (lost) {
+        hf_sp_proof_mark_gap(&link->proof);
+        link->rebirth |= !sent->behind_gap;
+        link->echo_failed = true;
+    } else if (sent->behind_gap) {
+        hf_error_set(&reason, "the server discarded an earlier message, which left a gap in seq");
+    }
     for (size_t i = 0; i < sent->token_count; i++)
         self->events.verdict(self->events.context, sent->tokens[i],
-                             lost ? HF_VERDICT_AMONG : HF_VERDICT_OK, reason.text);
+                             lost               ? HF_VERDICT_AMONG
+                             : sent->behind_gap ? HF_VERDICT_LATER
+                                                : HF_VERDICT_OK,
+                             reason.text);
     if (sent->verb == HF_SP_DDATA && link->proof.wants_echoes && wanted == HF_ECHO_FIRST &&
         !link->echo_failed && all_read_are_echoed(&link->proof))
         stop_echoes(self);

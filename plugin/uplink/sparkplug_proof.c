@@ -63,12 +63,18 @@ bool hf_sp_proof_lacks_echo(const struct hf_sp_proof *proof, const struct hf_sp_
     return is_watched(proof, sent->verb) && !sent->echoed;
 }
 
-void hf_sp_proof_orphan(struct hf_sp_proof *proof)
+void hf_sp_proof_mark_gap(struct hf_sp_proof *proof)
 {
-    for (struct hf_sp_sent *sent = proof->first->next; sent != NULL; sent = sent->next) {
-        if (sent->slot == proof->first->slot && sent->verb == HF_SP_DBIRTH)
-            return;
-        sent->orphaned |= sent->slot == proof->first->slot && sent->verb == HF_SP_DDATA;
+    const struct hf_sp_sent *lost = proof->first;
+    bool unborn = lost->verb == HF_SP_DBIRTH;
+
+    for (struct hf_sp_sent *sent = lost->next;
+         sent != NULL && sent->verb != HF_SP_NBIRTH && (unborn || !lost->behind_gap);
+         sent = sent->next) {
+        sent->behind_gap = sent->verb != HF_SP_NOTHING;
+        if (sent->slot == lost->slot && sent->verb == HF_SP_DBIRTH)
+            unborn = false;
+        sent->orphaned |= unborn && sent->slot == lost->slot && sent->verb == HF_SP_DDATA;
     }
 }
 

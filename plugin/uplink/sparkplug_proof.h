@@ -13,6 +13,7 @@ struct hf_sp_sent {
     uint64_t hash;
     bool echoed;
     bool orphaned;   /* Data behind a DBIRTH that was thrown away, which no host can read. */
+    bool behind_gap; /* A host may drop what follows a missing seq, up to the next NBIRTH. */
     int64_t read_ms; /* HF_NEVER until the server is known to have read it. */
     size_t token_count;
     uint64_t tokens[];
@@ -34,8 +35,8 @@ void hf_sp_proof_echoed(struct hf_sp_proof *proof, const struct hf_message *echo
 
 /* Whether it has been waited for in vain, if it is due. */
 bool hf_sp_proof_lacks_echo(const struct hf_sp_proof *proof, const struct hf_sp_sent *sent);
-/* The first is a DBIRTH that was thrown away. */
-void hf_sp_proof_orphan(struct hf_sp_proof *proof);
+/* The first was thrown away, which bears on those behind it. */
+void hf_sp_proof_mark_gap(struct hf_sp_proof *proof);
 /* When the first can be ruled on. */
 int64_t hf_sp_proof_due_ms(const struct hf_sp_proof *proof);
 void hf_sp_proof_drop_first(struct hf_sp_proof *proof);

@@ -243,11 +243,12 @@ START_TEST(a_denial_that_begins_during_a_link_loses_nothing)
 }
 END_TEST
 
+/* With a limit on its queues, every build of Mosquitto discards quietly. */
 START_TEST(a_device_whose_birth_is_denied_keeps_its_data_and_holds_up_no_other)
 {
     char line[300];
 
-    snprintf(line, sizeof line, "acl_file %s",
+    snprintf(line, sizeof line, "max_queued_messages 1000\nacl_file %s",
              hf_scratch_file("acl", "topic deny spBv1.0/plant/DBIRTH/gw1/sensor_data--b\n"
                                     "topic spBv1.0/#\n"));
     start((struct hf_site_plan){.connection = HF_HOST_LINES,
@@ -258,6 +259,8 @@ START_TEST(a_device_whose_birth_is_denied_keeps_its_data_and_holds_up_no_other)
     hf_site_publish(3);
     hf_relay_set(site.link, HF_RELAY_OPEN);
     hf_await(hf_site_report().delivered >= 3);
+    /* Their first sending was behind a gap in seq, and did not count. */
+    hf_await(hf_scada_tally(scada).nbirths > 1 && hf_scada_tally(scada).numbers.repeats > 0);
 
     const struct hf_report report = hf_site_report();
     ck_assert_uint_eq(report.queued + report.parked, 1);
