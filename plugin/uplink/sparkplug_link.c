@@ -16,16 +16,6 @@ struct ruling {
     size_t reason_size; /* It follows, with its NUL. */
 };
 
-static const char *topic_of(const struct hf_sp_uplink *self, enum hf_sp_topic topic)
-{
-    return (const char *)self->topics[topic].data;
-}
-
-static uint64_t address_bit(const struct hf_sp_uplink *self)
-{
-    return UINT64_C(1) << hf_mqtt_uplink_address(self->mqtt) % 64;
-}
-
 void hf_sp_link_reset(struct hf_sp_uplink *self)
 {
     hf_sp_end(self->node);
@@ -96,21 +86,6 @@ static void on_down(void *context, enum hf_blame blame, const char *cause)
     self->events.down(self->events.context, blame, text.text);
 }
 
-/* refusal is NULL if the NDEATH was taken. */
-static void end_inquiry(struct hf_sp_uplink *self, const char *refusal)
-{
-    const struct hf_sparkplug_config *ids = &self->config->sparkplug;
-
-    if (refusal == NULL) {
-        self->memory.writable |= address_bit(self);
-        hf_error_set(&self->link.end, "the server echoes nothing, so the node ended its session to "
-                                      "learn whether it may publish there; it may");
-    } else {
-        hf_error_set(&self->link.end, "%s; its ACL must let this client publish on %s%s/+/%s/#",
-                     refusal, HF_SPARKPLUG_PREFIX, ids->group, ids->node);
-    }
-}
-
 /* Proofs come in the order of sending, and what the client would refuse is never handed to it. */
 static void on_verdict(void *context, uint64_t token, enum hf_verdict verdict, const char *reason)
 {
@@ -118,7 +93,7 @@ static void on_verdict(void *context, uint64_t token, enum hf_verdict verdict, c
 
     (void)token;
     if (self->link.inquiry == HF_SP_INQUIRED)
-        end_inquiry(self, verdict == HF_VERDICT_OK ? NULL : reason);
+        hf_sp_echo_end_inquiry(self, verdict == HF_VERDICT_OK ? NULL : reason);
     else if (verdict != HF_VERDICT_OK)
         hf_error_set(&self->link.end, "%s", reason);
     else if (self->link.end.text[0] == '\0')
@@ -137,9 +112,7 @@ static bool on_inbound(void *context, const struct hf_message *message)
 
     if (is_on(self, HF_SP_DATA_ECHO, message) || is_on(self, HF_SP_DEVICE_ECHO, message) ||
         is_on(self, HF_SP_BIRTH_ECHO, message)) {
-        self->memory.echoing |= address_bit(self);
-        self->remarks.unchecked.text[0] = '\0';
-        hf_sp_proof_echoed(&self->link.proof, message, self->now_ms);
+        hf_sp_echo_hear(self, message);
     } else if (!is_on(self, HF_SP_COMMANDS, message)) {
         return self->events.inbound(self->events.context, message);
     } else if (self->link.born && !message->retain && hf_sp_asks_rebirth(message->payload)) {
@@ -299,89 +272,6 @@ static void give_rulings(struct hf_sp_uplink *self)
     hf_buffer_clear(&self->link.rulings);
 }
 
-static void stop_echoes(struct hf_sp_uplink *self)
-{
-    self->link.proof.wants_echoes = false;
-    for (enum hf_sp_topic topic = HF_SP_BIRTH_ECHO; topic <= HF_SP_DATA_ECHO; topic++)
-        hf_mqtt_uplink_unsubscribe(self->mqtt, topic_of(self, topic));
-}
-
-/* A server that has never echoed may only be denying this client the reading of its own topics. */
-static void do_without_echoes(struct hf_sp_uplink *self)
-{
-    struct hf_error *remark = &self->remarks.unchecked;
-
-    stop_echoes(self);
-    if (remark->text[0] != '\0')
-        return;
-    hf_error_set(remark,
-                 "the server does not echo %s, so data that its ACL denies would be lost unseen; "
-                 "let this client read its own topics, or set sparkplug_echo none",
-                 topic_of(self, HF_SP_BIRTH_ECHO));
-    hf_log(self->log, HF_LOG_WARNING, "connection %s: %s", self->config->name, remark->text);
-}
-
-/* A first DDATA that came back does not speak for one behind it that has not. */
-static bool all_read_are_echoed(const struct hf_sp_proof *proof)
-{
-    for (const struct hf_sp_sent *sent = proof->first; sent != proof->unread; sent = sent->next) {
-        if (hf_sp_proof_lacks_echo(proof, sent))
-            return false;
-    }
-    return true;
-}
-
-static void rule_on_first(struct hf_sp_uplink *self)
-{
-    struct hf_sp_link *link = &self->link;
-    const struct hf_sp_sent *sent = link->proof.first;
-    const enum hf_echo wanted = self->config->sparkplug.echo;
-    struct hf_error reason = {""};
-
-    if (hf_sp_proof_lacks_echo(&link->proof, sent) && wanted != HF_ECHO_ALL &&
-        (self->memory.echoing & address_bit(self)) == 0) {
-        if (link->reports_refusals && (self->memory.writable & address_bit(self)) == 0) {
-            link->inquiry = HF_SP_TO_INQUIRE;
-            return;
-        }
-        do_without_echoes(self);
-    }
-
-    const bool lost = sent->orphaned || hf_sp_proof_lacks_echo(&link->proof, sent);
-    const enum hf_sp_topic topic = sent->verb == HF_SP_NBIRTH ? HF_SP_BIRTH_ECHO
-                                   : sent->orphaned           ? HF_SP_DEVICE_ECHO
-                                                              : HF_SP_DATA_ECHO;
-    if (lost)
-        hf_error_set(&reason,
-                     "the server read a message on %s and did not echo it; its ACL must let this "
-                     "client publish and read there, unless sparkplug_echo is none",
-                     topic_of(self, topic));
-    if (lost && sent->verb == HF_SP_NBIRTH) {
-        link->end = reason;
-        return;
-    }
-    if (sent->verb == HF_SP_DBIRTH)
-        hf_sp_tell_birth_fate(self->node, sent->slot,
-                              lost ? HF_SP_BIRTH_DISCARDED : HF_SP_BIRTH_TAKEN);
-    if (lost) {
-        hf_sp_proof_mark_gap(&link->proof);
-        link->rebirth |= !sent->behind_gap;
-        link->echo_failed = true;
-    } else if (sent->behind_gap) {
-        hf_error_set(&reason, "the server discarded an earlier message, which left a gap in seq");
-    }
-    for (size_t i = 0; i < sent->token_count; i++)
-        self->events.verdict(self->events.context, sent->tokens[i],
-                             lost               ? HF_VERDICT_AMONG
-                             : sent->behind_gap ? HF_VERDICT_LATER
-                                                : HF_VERDICT_OK,
-                             reason.text);
-    if (sent->verb == HF_SP_DDATA && link->proof.wants_echoes && wanted == HF_ECHO_FIRST &&
-        !link->echo_failed && all_read_are_echoed(&link->proof))
-        stop_echoes(self);
-    hf_sp_proof_drop_first(&link->proof);
-}
-
 /* With one server there is nowhere better to wait. */
 static int64_t walk_due_ms(const struct hf_sp_uplink *self)
 {
@@ -404,9 +294,9 @@ void hf_sp_link_tend(struct hf_sp_uplink *self)
         hf_sp_memory_save(&self->memory);
     give_rulings(self);
     while (link->end.text[0] == '\0' && ruling_due_ms(link) <= self->now_ms)
-        rule_on_first(self);
+        hf_sp_echo_rule_on_first(self);
     if (link->inquiry == HF_SP_INQUIRED && self->now_ms - link->inquired_ms >= INQUIRY_WAIT_MS)
-        end_inquiry(self, "the server neither echoes nor acknowledges");
+        hf_sp_echo_end_inquiry(self, "the server neither echoes nor acknowledges");
     if (walk_due_ms(self) <= self->now_ms)
         hf_error_set(&link->end, "primary host %s %s on this server", self->config->primary_host,
                      self->situation.host == HF_HOST_UNHEARD ? "has no STATE" : "is offline");

@@ -1,7 +1,8 @@
 /* The Sparkplug uplink's state, shared by its parts:
  *
  *   sparkplug_uplink.c  is the uplink: it joins the node, the journal and an MQTT uplink
- *   sparkplug_link.c    runs one link: its will, its host, its messages and their verdicts */
+ *   sparkplug_link.c    runs one link: its will, its host, and its messages
+ *   sparkplug_echo.c    gives their verdicts, by what the server has sent back */
 #ifndef HOLDFAST_UPLINK_SPARKPLUG_STATE_H
 #define HOLDFAST_UPLINK_SPARKPLUG_STATE_H
 
@@ -76,5 +77,11 @@ void hf_sp_link_take(struct hf_sp_uplink *self, uint64_t token, const struct hf_
 void hf_sp_link_tend(struct hf_sp_uplink *self);
 int64_t hf_sp_link_due_ms(const struct hf_sp_uplink *self);
 void hf_sp_link_reset(struct hf_sp_uplink *self);
+
+void hf_sp_echo_hear(struct hf_sp_uplink *self, const struct hf_message *echo);
+/* Rules on the oldest unproven message, which must be due, or else asks for an inquiry. */
+void hf_sp_echo_rule_on_first(struct hf_sp_uplink *self);
+/* refusal is NULL if the NDEATH was taken. */
+void hf_sp_echo_end_inquiry(struct hf_sp_uplink *self, const char *refusal);
 
 #endif
