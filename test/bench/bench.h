@@ -15,6 +15,7 @@ void hf_bench_wear(void);
 void hf_bench_ncd(void);
 void hf_bench_http(void);
 void hf_bench_rules(void);
+void hf_bench_gates(void);
 void hf_bench_sparkplug(void);
 
 #endif

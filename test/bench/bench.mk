@@ -14,7 +14,7 @@ $(BENCH): $(call objects,$(wildcard test/bench/*.c)) $(SUPPORT) $(LIBRARY)
 
 tests: $(BENCH)
 
-bench-large: ONLY = backlog-large
+bench-large: ONLY = backlog-large,gates
 bench bench-docs bench-large: | $(AFTER_DEPS)
 	@$(MAKE) --no-print-directory -s -j$(JOBS) all $(BENCH)
 	@TMPDIR='$(BENCH_DIR)' $(BENCH) '$(ROUNDS)' '$(ONLY)' $@

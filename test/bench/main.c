@@ -34,6 +34,7 @@ static const struct benchmark {
     {"ncd", "The NCD shim", hf_bench_ncd, false},
     {"http", "A backlog over HTTP, in rows a second", hf_bench_http, false},
     {"rules", "Rules and gates", hf_bench_rules, false},
+    {"gates", "What a gate saves", hf_bench_gates, true},
     {"sparkplug", "Sparkplug replay over loopback", hf_bench_sparkplug, false},
 };
 

@@ -171,6 +171,10 @@ void hf_bench_rules(void)
                trigger_us, NULL, &(bool){false});
     hf_compare((struct hf_row){.measure = "A tag of 998, trigger firing", .unit = "µs", .most = 20},
                trigger_us, NULL, &(bool){true});
+}
+
+void hf_bench_gates(void)
+{
     measure_saving("Sent in three days, one topic a tag", false);
     measure_saving("Sent in three days, CSV batches", true);
 }
