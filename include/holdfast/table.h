@@ -11,7 +11,7 @@ void hf_table_free_items(void *first, size_t offset);
 /* Empties a table of `type`, whose handle is `hh`, and whose items own no other memory. */
 #define HF_TABLE_FREE(type, head)                            \
     do {                                                     \
-        type *first_item = (head);                           \
+        void *first_item = (head);                           \
         HASH_CLEAR(hh, head);                                \
         hf_table_free_items(first_item, offsetof(type, hh)); \
     } while (0)

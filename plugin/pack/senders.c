@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-
 #define NOTE_KIND "unpack:"
 #define HISTORY_BUDGET ((size_t)64 << 20)
 #define IDLE_MS 3600000
