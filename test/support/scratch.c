@@ -24,25 +24,25 @@ static void remove_root(void)
         hf_remove_dir(root);
 }
 
-static char *keep_path(const char *dir, const char *name)
+char *hf_keep(char *text)
 {
-    static char **paths;
+    static char **texts;
     static size_t count;
     static size_t capacity;
 
-    paths = hf_must_grow(paths, &capacity, count + 1, sizeof *paths);
-    return paths[count++] = hf_format("%s/%s", dir, name);
+    texts = hf_must_grow(texts, &capacity, count + 1, sizeof *texts);
+    return texts[count++] = text;
 }
 
 const char *hf_path(const char *dir, const char *name)
 {
-    return keep_path(dir, name);
+    return hf_keep(hf_format("%s/%s", dir, name));
 }
 
 static void make_root(void)
 {
     const char *parent = getenv("TMPDIR");
-    char *path = keep_path(parent != NULL ? parent : "/tmp", "holdfast-XXXXXX");
+    char *path = hf_keep(hf_format("%s/holdfast-XXXXXX", parent != NULL ? parent : "/tmp"));
 
     if (mkdtemp(path) == NULL)
         hf_die("cannot make %s: %s", path, strerror(errno));

@@ -8,6 +8,9 @@
 
 #include "holdfast/error.h"
 
+/* Takes an allocated text and returns it, to be kept until the process exits. */
+char *hf_keep(char *text);
+
 /* Each of the three returns a path that is valid until the process exits. */
 
 /* Makes a new, empty folder whose name starts with `name`. */

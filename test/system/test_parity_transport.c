@@ -8,30 +8,14 @@
 #include "support/setup.h"
 #include "support/site.h"
 
-static char *texts[4];
-static size_t text_count;
-
-/* Keeps a text until the test ends. */
-static const char *kept(char *text)
-{
-    ck_assert_uint_lt(text_count, HF_COUNT(texts));
-    return texts[text_count++] = text;
-}
-
-static void free_texts(void)
-{
-    while (text_count > 0)
-        free(texts[--text_count]);
-}
-
 /* The gateway goes straight to a second listener of the upstream, which has these lines. */
 static void start_secure(const char *listener, const char *connection)
 {
     const unsigned port = hf_port_reserve();
 
     hf_site_start((struct hf_site_plan){
-        .upstream = kept(hf_format("listener %u 127.0.0.1\n%s", port, listener)),
-        .address = kept(hf_format("127.0.0.1:%u", port)),
+        .upstream = hf_keep(hf_format("listener %u 127.0.0.1\n%s", port, listener)),
+        .address = hf_keep(hf_format("127.0.0.1:%u", port)),
         .connection = connection});
 }
 
@@ -80,11 +64,11 @@ START_TEST(tls_directives_decide_who_is_trusted)
     const char *ca = trust == CAFILE || trust == SYSTEM ? made.ca : hf_certificates_new(OURS).ca;
 
     setenv("SSL_CERT_FILE", trust >= SYSTEM ? ca : made.ca, 1);
-    start_secure(
-        kept(hf_format("certfile %s\nkeyfile %s\n%s", made.server_cert, made.server_key,
-                       tls_cases[_i].listener)),
-        kept(hf_format("%s %s\n%s", trust >= SYSTEM ? "bridge_tls_use_os_certs" : "bridge_cafile",
-                       trust >= SYSTEM ? "true" : ca, tls_cases[_i].connection)));
+    start_secure(hf_keep(hf_format("certfile %s\nkeyfile %s\n%s", made.server_cert, made.server_key,
+                                   tls_cases[_i].listener)),
+                 hf_keep(hf_format("%s %s\n%s",
+                                   trust >= SYSTEM ? "bridge_tls_use_os_certs" : "bridge_cafile",
+                                   trust >= SYSTEM ? "true" : ca, tls_cases[_i].connection)));
     assert_outcome(tls_cases[_i].error);
 }
 END_TEST
@@ -92,7 +76,7 @@ END_TEST
 START_TEST(only_the_right_shared_key_gets_in)
 {
     start_secure(
-        kept(hf_format("psk_hint h\npsk_file %s", hf_scratch_file("psk", "gw:00c0ffee\n"))),
+        hf_keep(hf_format("psk_hint h\npsk_file %s", hf_scratch_file("psk", "gw:00c0ffee\n"))),
         _i == 0 ? "bridge_identity gw\nbridge_psk 00c0ffee"
                 : "bridge_identity gw\nbridge_psk 00c0ffef");
     assert_outcome(_i == 0 ? NULL : "bridge_psk");
@@ -113,7 +97,7 @@ static struct hf_relay *start_with_spare(const char *connection)
     hf_site_prepare((struct hf_site_plan){.link = HF_RELAY_CUT, .connection = connection});
     struct hf_relay *spare = hf_relay_new(site.upstream->port);
 
-    site.plan.address = kept(
+    site.plan.address = hf_keep(
         hf_format("127.0.0.1:%u 127.0.0.1:%u", hf_relay_port(site.link), hf_relay_port(spare)));
     hf_site_configure();
     hf_broker_start(site.gateway);
@@ -153,7 +137,7 @@ END_TEST
 
 START_TEST(what_exceeds_bridge_max_packet_size_is_parked_or_logged)
 {
-    const char *bulk = kept(hf_format("%*s", 500, ""));
+    const char *bulk = hf_keep(hf_format("%*s", 500, ""));
 
     hf_site_start((struct hf_site_plan){.topics = "topic stored out 1\ntopic relayed out 0",
                                         .connection = "bridge_max_packet_size 400"});
@@ -192,7 +176,7 @@ START_TEST(a_forbidden_notification_costs_one_link_at_most)
 {
     const char *acl = hf_scratch_file("acl", "topic readwrite sensor_data/#\n");
 
-    hf_site_start((struct hf_site_plan){.upstream = kept(hf_format("acl_file %s", acl))});
+    hf_site_start((struct hf_site_plan){.upstream = hf_keep(hf_format("acl_file %s", acl))});
     hf_site_publish(10);
     hf_assert_all_arrive();
     for (int i = 0; i < 3; i++) {
@@ -212,7 +196,6 @@ Suite *hf_test_suite(void)
     Suite *suite = suite_create("parity_transport");
     TCase *tcase = hf_site_case(suite, "transport");
 
-    tcase_add_checked_fixture(tcase, NULL, free_texts);
     hf_add_table_test(tcase, tls_directives_decide_who_is_trusted, tls_cases);
     hf_add_table_test(tcase, the_upstream_sees_what_the_block_asks_for, session_cases);
     tcase_add_loop_test(tcase, only_the_right_shared_key_gets_in, 0, 2);

@@ -201,7 +201,8 @@ END_TEST
 START_TEST(retained_messages_go_up_once_for_each_new_line)
 {
     hf_site_prepare((struct hf_site_plan){.journal = "watch false", .topics = "topic none out 1"});
-    site.plan.gateway = hf_format("persistence true\npersistence_location %s/", site.gateway->dir);
+    site.plan.gateway =
+        hf_keep(hf_format("persistence true\npersistence_location %s/", site.gateway->dir));
     hf_site_configure();
     hf_broker_start(site.gateway);
     hf_retain(site.gateway, STATE, "old");

@@ -31,8 +31,8 @@ static struct hf_site_plan with_passwords(const char *journal, const char *more)
 {
     return (struct hf_site_plan){
         .journal = journal,
-        .gateway = hf_format("allow_anonymous false\npassword_file %s\n%s",
-                             hf_password_file("user", "secret"), more),
+        .gateway = hf_keep(hf_format("allow_anonymous false\npassword_file %s\n%s",
+                                     hf_password_file("user", "secret"), more)),
         .publisher = {.client = {.username = "user", .password = "secret"}},
     };
 }
@@ -70,7 +70,7 @@ START_TEST(a_topic_that_the_acl_hides_is_named)
 {
     const char *acl = hf_scratch_file("acl", "user user\ntopic write sensor_data/#\n");
 
-    hf_site_start(with_passwords(LOGIN, hf_format("acl_file %s", acl)));
+    hf_site_start(with_passwords(LOGIN, hf_keep(hf_format("acl_file %s", acl))));
     hf_await_watch("up");
     hf_site_say(STATE, "offline");
     hf_await(strstr(hf_watch_says("error").text, STATE) != NULL);
@@ -92,7 +92,8 @@ START_TEST(a_stranger_at_local_address_is_never_dialed)
     const uint16_t port = hf_port_reserve();
     struct pollfd stranger = {.fd = hf_port_listen(port), .events = POLLIN};
 
-    hf_site_start(with_passwords(hf_format(LOGIN "\nlocal_address 127.0.0.1:%u", port), ""));
+    hf_site_start(
+        with_passwords(hf_keep(hf_format(LOGIN "\nlocal_address 127.0.0.1:%u", port)), ""));
     hf_await_watch("down");
     const struct hf_error error = hf_watch_says("error");
     hf_assert_contains(error.text, "not a listener of this broker");
@@ -127,12 +128,12 @@ START_TEST(it_takes_a_listener_that_suits_it)
 
     hf_site_prepare((struct hf_site_plan){0});
     if (listeners[_i].second == PORT)
-        second = hf_format("listener %u 127.0.0.1", hf_port_reserve());
+        second = hf_keep(hf_format("listener %u 127.0.0.1", hf_port_reserve()));
     if (listeners[_i].second == SOCKET)
-        second = hf_format("listener 0 %s", hf_path(site.gateway->dir, "socket"));
+        second = hf_keep(hf_format("listener 0 %s", hf_path(site.gateway->dir, "socket")));
     if (listeners[_i].named)
-        site.plan.journal = hf_format("local_address localhost:%u", site.gateway->port);
-    site.plan.gateway = hf_format("%s\n%s", listeners[_i].first, second);
+        site.plan.journal = hf_keep(hf_format("local_address localhost:%u", site.gateway->port));
+    site.plan.gateway = hf_keep(hf_format("%s\n%s", listeners[_i].first, second));
     hf_site_configure();
     hf_broker_start(site.gateway);
     if (listeners[_i].error == NULL) {
