@@ -68,6 +68,7 @@ static void write_files(const struct hf_broker *broker)
         {"allow_anonymous", "true"},
         {"set_tcp_nodelay", "true"},
         {"max_queued_messages", "0"},
+        {"max_packet_size", "268435455"}, /* 2.1 has 2 MB. */
     };
     FILE *file = fopen(broker->mosquitto_conf, "we");
 

@@ -280,7 +280,10 @@ START_TEST(memory_stays_small_whatever_the_sensors_send)
 #if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
     const struct hf_received *largest =
         hf_subscriber_latest(subscriber, "sensor_data/00:13:a2:00:00:00:00:27");
-    ck_assert_uint_lt(hf_process_memory_kib(&shim.process, "VmHWM"), 8192 + largest->size / 1024);
+    /* Less the pages of its libraries, which grow with each release of Debian. */
+    ck_assert_uint_lt(hf_process_memory_kib(&shim.process, "VmHWM") -
+                          hf_process_memory_kib(&shim.process, "RssFile"),
+                      4096 + largest->size / 1024);
 #endif
 }
 END_TEST
