@@ -40,13 +40,27 @@ static bool starts_with_entry(struct hf_bytes bytes)
     return bytes.size >= 2 && bytes.data[0] == 0 && bytes.data[1] == FULL_KEY;
 }
 
+/* Two bytes alone turn up all through a large payload, and each false start costs a search to the
+ * end of the file. So the key must also be a put or a deletion, with a sequence below 2^48. */
+static bool starts_with_plain_entry(struct hf_bytes bytes)
+{
+    struct hf_scanner in = {.rest = bytes};
+
+    if (!starts_with_entry(bytes))
+        return false;
+    hf_scan_bytes(&in, 2);
+    hf_scan_varint(&in);
+    const struct hf_bytes key = hf_scan_bytes(&in, FULL_KEY);
+    return !in.failed && key.data[HF_KEY_SIZE] <= 1 && key.data[FULL_KEY - 1] == 0;
+}
+
 /* How much of `rest` a data block that starts it could take; 0 if none can. */
 static size_t longest_block(struct hf_bytes rest)
 {
     struct hf_scanner in = {.rest = rest};
     const uint64_t full_size = hf_scan_varint(&in);
 
-    if (starts_with_entry(rest))
+    if (starts_with_plain_entry(rest))
         return rest.size;
     if (in.failed || in.rest.size < 4 || full_size > LARGEST_BLOCK)
         return 0;
