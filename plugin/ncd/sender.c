@@ -305,6 +305,10 @@ static void wait_and_exchange(struct hf_ncd_sender *sender, int64_t deadline_ms)
     const int code = mosquitto_loop(sender->client, 0, 1);
     if (sender->awaited != NULL && (events & POLLOUT)) /* A large one is still going out. */
         sender->answer_due_ms = hf_clock_ms() + ANSWER_MS;
+    /* This is all that newer libraries make of a 3.1.1 server's refusal of MQTT 5. */
+    if (code == MOSQ_ERR_MALFORMED_PACKET && !sender->connected &&
+        sender->protocol == MQTT_PROTOCOL_V5)
+        sender->connack = MQTT_RC_UNSUPPORTED_PROTOCOL_VERSION;
     if (code != MOSQ_ERR_SUCCESS)
         fail(sender, mosquitto_strerror(code));
     else if (mosquitto_socket(sender->client) < 0 || (!sender->connected && (events & POLLHUP)))
