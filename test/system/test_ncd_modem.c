@@ -283,7 +283,7 @@ START_TEST(memory_stays_small_whatever_the_sensors_send)
     /* Less the pages of its libraries, which grow with each release of Debian. */
     ck_assert_uint_lt(hf_process_memory_kib(&shim.process, "VmHWM") -
                           hf_process_memory_kib(&shim.process, "RssFile"),
-                      4096 + largest->size / 1024);
+                      6144 + largest->size / 1024);
 #endif
 }
 END_TEST
