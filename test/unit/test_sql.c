@@ -81,8 +81,10 @@ static const struct example examples[] = {
         FAILS "the statement runs for more than 250 ms"),
     ROW("sql " COUNTING "SELECT zeroblob(1000000) FROM c", "",
         FAILS "it would give more than 100000 messages or 16 MiB"),
+#ifndef __SANITIZE_THREAD__ /* There it runs out of time first. */
     ROW("sql " COUNTING "SELECT zeroblob(2000000), x FROM c ORDER BY x DESC", "",
         FAILS "the statement needs more than 64 MiB of memory"),
+#endif
     ROW("sql SELECT zeroblob(value) FROM message", "2000000000", FAILS "string or blob too big"),
     ROW("sql SELECT instr(hex(zeroblob(100000)), hex(zeroblob(50000)))", "",
         FAILS "two texts are too long to search one for the other"),
