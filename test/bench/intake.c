@@ -138,10 +138,10 @@ void hf_bench_intake(void)
     hf_compare((struct hf_row){"Default settings", .peer_name = SYNC_LOOP, .least_ratio = 1.1},
                holdfast, sync_loop, &(struct intake){10000, "", .put = hf_load_packet});
     /* The bridge rewrites its whole queue at each save, so a longer run would only flatter us. */
-    hf_compare((struct hf_row){"Default settings, the first 3,000",
+    hf_compare((struct hf_row){"Default settings, the first 5,000",
                                .peer_name = HF_BRIDGE_NAME " saving on every change",
                                .least_ratio = 10},
-               holdfast, saving_bridge, &(struct intake){3000, "", .put = hf_load_packet});
+               holdfast, saving_bridge, &(struct intake){5000, "", .put = hf_load_packet});
     hf_compare((struct hf_row){"`" UNSYNCED "`", .peer_name = NO_PLUGIN, .least_ratio = 0.5},
                holdfast, no_plugin, &(struct intake){100000, UNSYNCED, .put = hf_load_packet});
     hf_compare((struct hf_row){"`" UNSYNCED "` and `watch false`", .peer_name = NO_PLUGIN,
