@@ -7,6 +7,7 @@
 #include "support/readings.h"
 #include "support/scratch.h"
 #include "support/suite.h"
+#include "support/wait.h"
 
 static pthread_mutex_t log_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct hf_buffer log_text;
@@ -128,7 +129,13 @@ struct hf_drained hf_rig_drain(struct hf_rig *rig, struct hf_queue *queue, uint6
     struct hf_error err;
 
     for (uint64_t position = 0; drained.count < most; position++) {
-        const enum hf_status status = hf_reader_read(reader, &position, &record, &err);
+        struct hf_wait wait = hf_wait_begin(HF_PATIENCE_MS);
+        enum hf_status status;
+
+        /* The journal may be between two openings. */
+        do
+            status = hf_reader_read(reader, &position, &record, &err);
+        while (status == HF_EBUSY && hf_wait_more(&wait));
         if (status == HF_ENOTFOUND)
             break;
         ck_assert_ok(status, &err);

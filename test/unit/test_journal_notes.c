@@ -149,6 +149,7 @@ START_TEST(held_messages_go_first_under_either_policy)
 
     hf_rig_open(&rig);
     hf_rig_append(&rig, rig.queue, 100);
+    hf_queue_set_expendable(held_queue(&rig, "door"), 0, UINT64_MAX);
     hf_rig_append(&rig, held_queue(&rig, "door"), 6000);
     hf_rig_append(&rig, rig.queue, 500);
     ck_assert_uint_gt(hf_rig_tally(&rig).discarded, 0);
