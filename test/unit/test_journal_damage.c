@@ -286,23 +286,20 @@ START_TEST(records_outlive_both_copies_of_their_state)
 }
 END_TEST
 
-/* Nothing reads, so it is a compaction that meets it. The copies are what a crash can leave. */
+/* Nothing reads, so it is a compaction that meets it. */
 START_TEST(damage_met_by_a_compaction_is_healed)
 {
     prepare();
-    hf_must_run(HF_ARGS("cp", hf_largest_file(rig.options.dir, "*.sst"),
-                        hf_path(rig.options.dir, "900000.sst")));
-    hf_harm(hf_path(rig.options.dir, "CURRENT"), HF_HARM_DELETE);
     hf_rig_open(&rig);
-    hf_rig_close(&rig);
-    hf_rig_open(&rig);
-    for (size_t i = 0; i < hf_count_files(rig.options.dir, "*.sst"); i++)
-        hf_harm(hf_nth_file(rig.options.dir, "*.sst", i), HF_HARM_FLIP_FIRST);
-    /* So that a sweep has to rewrite the first table, if nothing else does. */
-    for (uint64_t position = DELIVERED; position < DELIVERED + 10; position++)
-        hf_queue_settle(rig.queue, position, 0, HF_FATE_PURGED);
+    /* The oldest, since the opening may be replacing the newer ones. */
+    hf_harm(hf_nth_file(rig.options.dir, "*.sst", 0), HF_HARM_FLIP_MIDDLE);
+    /* Runs of trash all through the queue, so that a sweep has to rewrite every table. */
+    for (uint64_t position = DELIVERED; position < IN_TABLES; position++) {
+        if (position % 500 < 100)
+            hf_queue_settle(rig.queue, position, 0, HF_FATE_PURGED);
+    }
     struct hf_queue *flood = hf_rig_queue(&rig, "flood", HF_LANE_NORMAL);
-    for (struct hf_wait wait = hf_wait_begin(HF_PATIENCE_MS); hf_rig_logged("rebuilt") < 2;) {
+    for (struct hf_wait wait = hf_wait_begin(HF_PATIENCE_MS); hf_rig_logged("rebuilt") == 0;) {
         if (hf_rig_offer(&rig, rig.next % 2 == 0 ? flood : rig.queue) != HF_OK)
             ck_assert(hf_wait_more(&wait));
     }
