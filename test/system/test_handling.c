@@ -2,6 +2,7 @@
  * with the broker up, and then stopped. */
 #include <mqtt_protocol.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "holdfast/control.h"
@@ -110,11 +111,11 @@ END_TEST
 /* A second connection, "old", behind the same link. */
 static void start_with_old(const char *journal)
 {
-    static char *lines;
+    static char lines[512];
 
     hf_site_prepare((struct hf_site_plan){.link = HF_RELAY_CUT});
-    lines = hf_format("%s\nconnection old\naddress 127.0.0.1:%u\ntopic old/# out 1", journal,
-                      hf_relay_port(site.link));
+    snprintf(lines, sizeof lines, "%s\nconnection old\naddress 127.0.0.1:%u\ntopic old/# out 1",
+             journal, hf_relay_port(site.link));
     site.plan.journal = lines;
     hf_site_configure();
     hf_broker_start(site.gateway);
