@@ -22,24 +22,28 @@
 /* How far a rule below looks to either side of a column. */
 #define REACH 8
 
+/* Not sqlite3_value_numeric_type(): it turns an argument such as 007 into a number for the rest of
+ * the statement, and in SQLite 3.53 it crashes on a copy. */
 static void as_number(sqlite3_context *context, int count, sqlite3_value **arguments)
 {
     const int given = sqlite3_value_type(arguments[0]);
 
-    if (given == SQLITE_INTEGER || given == SQLITE_FLOAT) {
+    (void)count;
+    if (given == SQLITE_INTEGER || given == SQLITE_FLOAT)
         sqlite3_result_value(context, arguments[0]);
+    if (given != SQLITE_TEXT)
+        return;
+    struct hf_bytes text = {.data = sqlite3_value_text(arguments[0])};
+    text.size = (size_t)sqlite3_value_bytes(arguments[0]);
+    if (text.data == NULL) {
+        sqlite3_result_error_nomem(context);
         return;
     }
-    /* A copy, since asking turns digits such as 007 into a number. */
-    sqlite3_value *value = sqlite3_value_dup(arguments[0]);
-    const int type = value != NULL ? sqlite3_value_numeric_type(value) : SQLITE_NULL;
-
-    (void)count;
-    if (value == NULL)
-        sqlite3_result_error_nomem(context);
-    else if (type == SQLITE_INTEGER || type == SQLITE_FLOAT)
-        sqlite3_result_value(context, value);
-    sqlite3_value_free(value);
+    const struct hf_value number = hf_read_number(hf_without_blanks(text), '.');
+    if (number.type == HF_VALUE_INTEGER)
+        sqlite3_result_int64(context, number.integer);
+    else if (number.type == HF_VALUE_REAL)
+        sqlite3_result_double(context, number.real);
 }
 
 int hf_sql_add_numbers(sqlite3 *db)

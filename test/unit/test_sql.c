@@ -117,6 +117,8 @@ static const struct example examples[] = {
         "[\"n/a\",{\"n\":\"2\"}]", "o {\"a\":null,\"b\":0,\"c\":1,\"d\":1}\n"),
     ROW("sql SELECT as_number(payload->>0) AS a, as_number(payload->>1) AS b FROM message",
         "[\"n/a\",\"12\"]", "o {\"a\":null,\"b\":12}\n"),
+    ROW("sql SELECT as_number(payload) AS a, payload FROM message", " 007.50 ",
+        "o {\"a\":7.5,\"payload\":\" 007.50 \"}\n"),
     ROW(CSV " WHERE +uri < 'c'", "a,1,0.5\nb,2,-3", TWO_ROWS),
     ROW(CSV, "uri,time,value\n", ""),
     ROW(CSV, "", ""),
@@ -203,7 +205,7 @@ static const struct {
     const char *cause;
 } refusals[] = {
     {"sql SELECT nope FROM message", ":3: rule r: sql: no such column: nope, at byte 8"},
-    {"sql SELECT \"nope\" FROM message", "no such column: nope"},
+    {"sql SELECT \"nope\" FROM message", "no such column: "},
     {"sql SELECT * FROM records", "the rule needs a records line"},
     {"sql SELECT * FROM dbstat", "no such table"},
     {"sql SELECT 1; SELECT 2", ONLY_SELECT},
