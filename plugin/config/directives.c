@@ -192,6 +192,14 @@ static enum hf_status parse_local_cleansession(struct hf_setting *setting, struc
 #define LOGIN(field) \
     .global_offset = offsetof(struct hf_config, field), BRIDGE(field) | HF_ALSO_GLOBAL
 
+#define TDENGINE (1U << HF_FORMAT_TDENGINE)
+#define INFLUX (1U << HF_FORMAT_INFLUX)
+#define JSON (1U << HF_FORMAT_JSON)
+#define SPARKPLUG (1U << HF_FORMAT_SPARKPLUG)
+#define ADDRESS (1U << HF_FORMAT_MQTT | SPARKPLUG)
+#define URL (TDENGINE | INFLUX | JSON)
+#define ANY (ADDRESS | URL)
+
 const struct hf_directive hf_directives[] = {
     {"include", parse_path, .flags = HF_INCLUDES | HF_REPEATS},
 
@@ -203,28 +211,33 @@ const struct hf_directive hf_directives[] = {
     {"journal_full", parse_full_policy, GLOBAL(journal_drop_oldest), .fallback = "refuse"},
     {"watch", parse_bool, GLOBAL(watch), .fallback = "true"},
     {"local_address", hf_parse_address, GLOBAL(local_address)},
-    {"local_username", parse_text, LOGIN(local_username)},
-    {"local_password", parse_text, LOGIN(local_password) | HF_SECRET},
+    {"local_username", parse_text, LOGIN(local_username), .formats = ANY},
+    {"local_password", parse_text, LOGIN(local_password) | HF_SECRET, .formats = ANY},
     {"unpack", hf_parse_unpack, GLOBAL(unpack) | HF_REPEATS},
     {"unpack_rate", parse_rate, GLOBAL(unpack_rate), .fallback = "1000"},
 
-    {"connection", hf_parse_connection_name, WHOLE_BRIDGE | HF_OPENS_BLOCK},
+    {"connection", hf_parse_connection_name, WHOLE_BRIDGE | HF_OPENS_BLOCK, .formats = ANY},
     {"address", hf_parse_addresses, WHOLE_BRIDGE, .alias = "addresses"},
     {"round_robin", parse_bool, OPTION(round_robin), .fallback = "false"},
-    {"topic", hf_parse_topic, WHOLE_BRIDGE | HF_REPEATS},
+    {"topic", hf_parse_topic, WHOLE_BRIDGE | HF_REPEATS, .formats = ANY},
     {"remote_clientid", parse_text, BRIDGE(clientid), .alias = "clientid"},
-    {"remote_username", parse_text, BRIDGE(username), .alias = "username"},
-    {"remote_password", parse_text, BRIDGE(password) | HF_SECRET, .alias = "password"},
-    {"keepalive_interval", hf_parse_keepalive, OPTION(keepalive_s), .fallback = "60"},
-    {"restart_timeout", hf_parse_restart_timeout, WHOLE_BRIDGE | HF_LAST_WINS, .fallback = "1 30"},
+    {"remote_username", parse_text, BRIDGE(username), .alias = "username", .formats = ANY},
+    {"remote_password", parse_text, BRIDGE(password) | HF_SECRET, .alias = "password",
+     .formats = ANY},
+    {"keepalive_interval", hf_parse_keepalive, OPTION(keepalive_s), .fallback = "60",
+     .formats = ANY},
+    {"restart_timeout", hf_parse_restart_timeout, WHOLE_BRIDGE | HF_LAST_WINS, .fallback = "1 30",
+     .formats = ANY},
     {"cleansession", parse_bool, OPTION(cleansession), .fallback = "false"},
-    {"start_type", hf_parse_start_type, OPTION(start_type), .fallback = "automatic"},
-    {"threshold", hf_parse_threshold, OPTION(threshold), .fallback = "10", .need = HF_NEEDS_LAZY},
+    {"start_type", hf_parse_start_type, OPTION(start_type), .fallback = "automatic",
+     .formats = ANY},
+    {"threshold", hf_parse_threshold, OPTION(threshold), .fallback = "10", .need = HF_NEEDS_LAZY,
+     .formats = ANY},
     {"idle_timeout", hf_parse_idle_timeout, OPTION(idle_timeout_ms), .fallback = "60",
-     .need = HF_NEEDS_LAZY},
-    {"notifications", parse_bool, OPTION(notifications), .fallback = "true"},
+     .need = HF_NEEDS_LAZY, .formats = ANY},
+    {"notifications", parse_bool, OPTION(notifications), .fallback = "true", .formats = ANY},
     {"notifications_local_only", parse_bool, OPTION(notifications_local_only), .fallback = "false"},
-    {"notification_topic", parse_topic_name, BRIDGE(notification_topic)},
+    {"notification_topic", parse_topic_name, BRIDGE(notification_topic), .formats = ANY},
     {"try_private", parse_bool, OPTION(try_private), .fallback = "true"},
 
     {"bridge_protocol_version", hf_parse_protocol, OPTION(protocol)},
@@ -236,46 +249,49 @@ const struct hf_directive hf_directives[] = {
     {"bridge_receive_maximum", parse_window, OPTION(receive_maximum), .need = HF_NEEDS_V5},
     {"bridge_session_expiry_interval", hf_parse_session_expiry, OPTION(session_expiry_s),
      .need = HF_NEEDS_V5},
-    {"bridge_bind_address", parse_text, BRIDGE(tcp.bind_address)},
+    {"bridge_bind_address", parse_text, BRIDGE(tcp.bind_address), .formats = ANY},
     {"bridge_tcp_keepalive", hf_parse_tcp_keepalive, WHOLE_BRIDGE | HF_LAST_WINS},
     {"bridge_tcp_user_timeout", hf_parse_user_timeout, OPTION(tcp.user_timeout_ms)},
 
-    {"bridge_cafile", parse_path, BRIDGE(tls.cafile), .use = HF_PATH_READ_FILE},
-    {"bridge_capath", parse_path, BRIDGE(tls.capath), .use = HF_PATH_READ_FOLDER},
-    {"bridge_tls_use_os_certs", parse_bool, OPTION(tls.use_os_certs), .fallback = "false"},
-    {"bridge_certfile", parse_path, BRIDGE(tls.certfile), .use = HF_PATH_READ_FILE},
-    {"bridge_keyfile", parse_path, OPTION(tls.keyfile), .use = HF_PATH_READ_FILE},
+    {"bridge_cafile", parse_path, BRIDGE(tls.cafile), .use = HF_PATH_READ_FILE, .formats = ANY},
+    {"bridge_capath", parse_path, BRIDGE(tls.capath), .use = HF_PATH_READ_FOLDER, .formats = ANY},
+    {"bridge_tls_use_os_certs", parse_bool, OPTION(tls.use_os_certs), .fallback = "false",
+     .formats = ANY},
+    {"bridge_certfile", parse_path, BRIDGE(tls.certfile), .use = HF_PATH_READ_FILE, .formats = ANY},
+    {"bridge_keyfile", parse_path, OPTION(tls.keyfile), .use = HF_PATH_READ_FILE, .formats = ANY},
     {"bridge_insecure", parse_bool, OPTION(tls.insecure), .fallback = "false",
-     .need = HF_NEEDS_CERTIFICATES},
+     .need = HF_NEEDS_CERTIFICATES, .formats = ANY},
     {"bridge_require_ocsp", parse_bool, OPTION(tls.require_ocsp), .fallback = "false",
-     .need = HF_NEEDS_CERTIFICATES},
+     .need = HF_NEEDS_CERTIFICATES, .formats = ANY},
     {"bridge_identity", parse_text, BRIDGE(tls.psk_identity)},
     {"bridge_psk", hf_parse_psk, WHOLE_BRIDGE | HF_SECRET},
     {"bridge_tls_version", hf_parse_tls_version, BRIDGE(tls.require_v13), .fallback = "tlsv1.2",
-     .need = HF_NEEDS_TLS},
+     .need = HF_NEEDS_TLS, .formats = ANY},
     {"bridge_alpn", parse_alpn, BRIDGE(tls.alpn), .need = HF_NEEDS_TLS},
-    {"bridge_ciphers", parse_text, BRIDGE(tls.ciphers), .need = HF_NEEDS_TLS},
-    {"bridge_ciphers_tls1.3", parse_text, BRIDGE(tls.ciphers_v13), .need = HF_NEEDS_TLS},
+    {"bridge_ciphers", parse_text, BRIDGE(tls.ciphers), .need = HF_NEEDS_TLS, .formats = ANY},
+    {"bridge_ciphers_tls1.3", parse_text, BRIDGE(tls.ciphers_v13), .need = HF_NEEDS_TLS,
+     .formats = ANY},
 
     {"local_clientid", parse_local_clientid, WHOLE_BRIDGE | HF_UNUSED},
     {"local_cleansession", parse_local_cleansession, WHOLE_BRIDGE | HF_UNUSED | HF_LAST_WINS},
     {"bridge_reload_type", hf_parse_reload_type, WHOLE_BRIDGE | HF_UNUSED | HF_LAST_WINS},
 
-    {"replay_rate", parse_rate, BLOCK(replay_rate), .fallback = "1000"},
-    {"replay_order", parse_replay_order, BLOCK(live_first), .fallback = "in_order"},
-    {"max_inflight", parse_window, BLOCK(max_inflight)},
-    {"max_rate", parse_rate, BLOCK(max_rate), .fallback = "unlimited"},
-    {"bandwidth", parse_bandwidth, BLOCK(bandwidth), .fallback = "unlimited"},
-    {"max_size", parse_queue_cap, BLOCK(max_size), .fallback = "none"},
-    {"priority", hf_parse_priority, WHOLE_BLOCK | HF_REPEATS},
-    {"expire", hf_parse_expire, WHOLE_BLOCK | HF_REPEATS},
-    {"stamp", parse_bool, BLOCK(stamp), .fallback = "false", .need = HF_NEEDS_V5},
+    {"replay_rate", parse_rate, BLOCK(replay_rate), .fallback = "1000", .formats = ANY},
+    {"replay_order", parse_replay_order, BLOCK(live_first), .fallback = "in_order", .formats = ANY},
+    {"max_inflight", parse_window, BLOCK(max_inflight), .formats = ANY},
+    {"max_rate", parse_rate, BLOCK(max_rate), .fallback = "unlimited", .formats = ANY},
+    {"bandwidth", parse_bandwidth, BLOCK(bandwidth), .fallback = "unlimited", .formats = ANY},
+    {"max_size", parse_queue_cap, BLOCK(max_size), .fallback = "none", .formats = ANY},
+    {"priority", hf_parse_priority, WHOLE_BLOCK | HF_REPEATS, .formats = ANY},
+    {"expire", hf_parse_expire, WHOLE_BLOCK | HF_REPEATS, .formats = ANY},
+    {"stamp", parse_bool, BLOCK(stamp), .fallback = "false", .need = HF_NEEDS_V5,
+     .formats = ADDRESS | JSON},
     {"primary_host", parse_sparkplug_id, BLOCK(primary_host)},
     {"primary_host_keepalive", parse_duration, BLOCK(primary_host_keepalive_ms),
      .need = HF_NEEDS_PRIMARY_HOST},
-    {"status_topic", hf_parse_status_topic, WHOLE_BLOCK},
-    {"gate", hf_parse_gate, WHOLE_BLOCK | HF_REPEATS},
-    {"gate_except", hf_parse_gate_except, WHOLE_BLOCK | HF_REPEATS},
+    {"status_topic", hf_parse_status_topic, WHOLE_BLOCK, .formats = ADDRESS | JSON},
+    {"gate", hf_parse_gate, WHOLE_BLOCK | HF_REPEATS, .formats = ANY},
+    {"gate_except", hf_parse_gate_except, WHOLE_BLOCK | HF_REPEATS, .formats = ANY},
     {"pack", parse_bool, BLOCK(pack), .fallback = "false"},
     {"pack_delay", parse_duration, BLOCK(pack_delay_ms), .fallback = "1s", .need = HF_NEEDS_PACK},
 
@@ -286,21 +302,23 @@ const struct hf_directive hf_directives[] = {
     {"sparkplug_echo", hf_parse_echo, BLOCK(sparkplug.echo), .fallback = "auto",
      .need = HF_NEEDS_SPARKPLUG},
 
-    {"url", hf_parse_url, WHOLE_BLOCK | HF_PRIVATE},
-    {"format", hf_parse_format, BLOCK(format)},
-    {"time_field", hf_parse_key, BLOCK(time_field)},
-    {"table", hf_parse_table, WHOLE_BLOCK},
-    {"super_table", hf_parse_key, BLOCK(http.super_table)},
-    {"tags", hf_parse_tags, WHOLE_BLOCK | HF_REPEATS},
-    {"precision", hf_parse_precision, WHOLE_BLOCK},
-    {"keep_case", parse_bool, BLOCK(http.keep_case), .fallback = "false"},
-    {"header", hf_parse_header, WHOLE_BLOCK | HF_REPEATS | HF_PRIVATE},
-    {"gzip", parse_bool, BLOCK(http.gzip), .fallback = "false"},
-    {"batch_rows", hf_parse_batch_rows, BLOCK(http.batch_rows), .fallback = "5000"},
-    {"batch_bytes", hf_parse_batch_bytes, BLOCK(http.batch_bytes), .fallback = "512KiB"},
-    {"batch_delay", parse_duration, BLOCK(http.batch_delay_ms), .fallback = "100ms"},
-    {"request_timeout", hf_parse_request_timeout, BLOCK(http.request_timeout_ms),
-     .fallback = "30s"},
+    {"url", hf_parse_url, WHOLE_BLOCK | HF_PRIVATE, .formats = URL},
+    {"format", hf_parse_format, BLOCK(format), .formats = ANY},
+    {"time_field", hf_parse_key, BLOCK(time_field), .formats = URL | SPARKPLUG},
+    {"table", hf_parse_table, WHOLE_BLOCK, .formats = TDENGINE | INFLUX},
+    {"super_table", hf_parse_key, BLOCK(http.super_table), .formats = TDENGINE},
+    {"tags", hf_parse_tags, WHOLE_BLOCK | HF_REPEATS, .formats = TDENGINE | INFLUX},
+    {"precision", hf_parse_precision, WHOLE_BLOCK, .formats = TDENGINE | INFLUX},
+    {"keep_case", parse_bool, BLOCK(http.keep_case), .fallback = "false", .formats = TDENGINE},
+    {"header", hf_parse_header, WHOLE_BLOCK | HF_REPEATS | HF_PRIVATE, .formats = URL},
+    {"gzip", parse_bool, BLOCK(http.gzip), .fallback = "false", .formats = URL},
+    {"batch_rows", hf_parse_batch_rows, BLOCK(http.batch_rows), .fallback = "5000", .formats = URL},
+    {"batch_bytes", hf_parse_batch_bytes, BLOCK(http.batch_bytes), .fallback = "512KiB",
+     .formats = URL},
+    {"batch_delay", parse_duration, BLOCK(http.batch_delay_ms), .fallback = "100ms",
+     .formats = URL},
+    {"request_timeout", hf_parse_request_timeout, BLOCK(http.request_timeout_ms), .fallback = "30s",
+     .formats = URL},
 
     /* In the order of enum hf_rule_row. Mosquitto takes no plugin_opt_ name of two letters. */
     {"rule", hf_parse_rule_name, .flags = HF_IN_RULE | HF_OPENS_BLOCK},
@@ -324,4 +342,15 @@ const struct hf_directive *hf_directive_find(struct hf_bytes name)
             return row;
     }
     return NULL;
+}
+
+const char *hf_directive_misfit(const struct hf_directive *directive, enum hf_format format)
+{
+    const unsigned formats = directive->formats != 0 ? directive->formats : ADDRESS;
+
+    if ((formats & 1U << format) != 0)
+        return NULL;
+    if (!hf_format_is_http(format))
+        return "needs a url in the place of address";
+    return (formats & URL) != 0 ? "has no meaning for this format" : "has no meaning beside a url";
 }

@@ -56,6 +56,8 @@ struct hf_directive {
     const char *fallback; /* The default, as a user would write it; NULL if there is no such. */
     const char *alias;
     enum hf_need need;
+    /* A bit for each enum hf_format of the blocks that may hold it; 0 for those with an address. */
+    unsigned formats;
     size_t global_offset;
 };
 
@@ -74,5 +76,8 @@ struct hf_uses {
 
 /* By name or alias; NULL if there is none. */
 const struct hf_directive *hf_directive_find(struct hf_bytes name);
+
+/* Why it cannot stand in a connection block of this format; NULL if it can. */
+const char *hf_directive_misfit(const struct hf_directive *directive, enum hf_format format);
 
 #endif

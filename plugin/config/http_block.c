@@ -4,7 +4,6 @@
 #include <strings.h>
 
 #include "holdfast/row_time.h"
-#include "holdfast/values.h"
 #include "http.h"
 #include "http_url.h"
 
@@ -12,49 +11,12 @@
 #define ADAPTER_PATH "/influxdb/v1/"
 #define MS_NS 1000000
 
-/* What an HTTP block shares with an MQTT block. Anything else is refused beside a url. */
-static const char shared_names[] =
-    "connection topic format time_field remote_username remote_password keepalive_interval "
-    "restart_timeout start_type threshold idle_timeout notifications notification_topic "
-    "local_username local_password bridge_bind_address bridge_cafile bridge_capath "
-    "bridge_tls_use_os_certs bridge_certfile bridge_keyfile bridge_insecure bridge_require_ocsp "
-    "bridge_tls_version bridge_ciphers bridge_ciphers_tls1.3 replay_rate replay_order max_inflight "
-    "max_rate bandwidth max_size priority expire gate gate_except";
-static const char http_names[] =
-    "url header gzip batch_rows batch_bytes batch_delay request_timeout";
-static const char format_names[] = "table tags precision super_table keep_case";
-
-static const char *names_of(enum hf_format format)
-{
-    if (format == HF_FORMAT_JSON)
-        return "stamp status_topic";
-    return format == HF_FORMAT_INFLUX ? "table tags precision" : format_names;
-}
-
-/* Why the directive cannot stand in this block; NULL if it can. */
-static const char *misfit(const struct hf_connection_config *connection, struct hf_bytes name)
-{
-    if (connection->http.url == NULL) {
-        const bool times = connection->format == HF_FORMAT_MQTT && hf_word_is(name, "time_field");
-        return times || hf_is_listed(http_names, name) || hf_is_listed(format_names, name)
-                   ? "needs a url in the place of address"
-                   : NULL;
-    }
-    if (hf_is_listed(shared_names, name) || hf_is_listed(http_names, name) ||
-        hf_is_listed(names_of(connection->format), name))
-        return NULL;
-    return hf_is_listed(format_names, name) || hf_is_listed(names_of(HF_FORMAT_JSON), name)
-               ? "has no meaning for this format"
-               : "has no meaning beside a url";
-}
-
 static enum hf_status refuse_misfits(const struct hf_block *block, struct hf_error *err)
 {
     for (size_t i = 0; i < hf_directive_count; i++) {
         const struct hf_place place = block->uses.rows[i].place;
-        const char *why =
-            place.line > 0 ? misfit(&block->connection, hf_bytes_of(hf_directives[i].name)) : NULL;
-        if (why != NULL) {
+        const char *why = hf_directive_misfit(&hf_directives[i], block->connection.format);
+        if (place.line > 0 && why != NULL) {
             const struct hf_place_text where = hf_place_text(place);
             return hf_fail(err, HF_EINVAL, "%s, at %s, %s", hf_directives[i].name, where.text, why);
         }
