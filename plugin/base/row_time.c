@@ -3,7 +3,8 @@
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
+
+#include "holdfast/date.h"
 
 #define DIGITS "0123456789"
 #define NS_PER_S INT64_C(1000000000)
@@ -44,32 +45,18 @@ static bool read_number(const char *text, int64_t *ns)
     return *rest == '\0' && read_digits(text, other_unit ? 19 : digits + 6, ns);
 }
 
-static bool read_zone(const char *text, int *offset_s)
-{
-    return *text == '\0' || strcmp(text, "Z") == 0 || strcmp(text, "z") == 0 ||
-           hf_read_utc_offset(text, offset_s);
-}
-
 static bool read_iso(const char *text, int64_t *ns)
 {
-    struct tm tm = {0};
-    const char *rest = strptime(text, "%Y-%m-%d", &tm);
-    int offset_s = 0;
+    struct hf_written_date date;
+    const char *rest = hf_read_day(text, HF_ISO_DAY, &date);
 
-    if (rest == NULL || (*rest != 'T' && *rest != 't' && *rest != ' ') ||
-        (rest = strptime(rest + 1, "%H:%M:%S", &tm)) == NULL)
-        return false;
-    *ns = 0;
-    if (*rest == '.' && read_digits(rest, 9, ns))
-        rest += 1 + strspn(rest + 1, DIGITS);
-    if (!read_zone(rest + (*rest == ' '), &offset_s))
+    if (rest == NULL || !hf_read_after_day(rest, &date))
         return false;
 
-    const int day = tm.tm_mday;
-    const int64_t seconds = (int64_t)timegm(&tm) - offset_s;
-    if (tm.tm_mday != day || seconds < 0 || seconds >= LATEST_S)
+    const int64_t seconds = hf_written_date_s(&date);
+    if (seconds < 0 || seconds >= LATEST_S)
         return false;
-    *ns += seconds * NS_PER_S;
+    *ns = seconds * NS_PER_S + date.fraction_ns;
     return true;
 }
 

@@ -1,15 +1,14 @@
 #include "dates.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
-#include "holdfast/clock.h"
+#include "holdfast/date.h"
 #include "holdfast/values.h"
 
 #define DIGITS "0123456789"
-#define HOUR_S 3600
+#define DAY_MS 86400000
 
 void hf_date_put(struct hf_buffer *out, int64_t ms)
 {
@@ -29,69 +28,28 @@ static enum hf_status fail_unreadable(const char *text, struct hf_error *err)
                    text);
 }
 
-static bool is_real_day(const struct tm *day)
-{
-    struct tm normal = *day;
-
-    timegm(&normal);
-    return day->tm_year >= 70 && normal.tm_mday == day->tm_mday;
-}
-
 /* Returns what follows the day, or NULL. */
-static const char *read_day(const char *text, struct tm *day, bool *is_ambiguous)
+static const char *read_day(const char *text, struct hf_written_date *day, bool *is_ambiguous)
 {
     static const char *const forms[] = {
-        "%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y", "%d/%m/%Y",  "%m/%d/%Y",
+        HF_ISO_DAY, "%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y", "%d/%m/%Y",  "%m/%d/%Y",
         "%d-%m-%Y", "%m-%d-%Y", "%d %b %Y", "%d-%b-%Y", "%b %d, %Y", "%b %d %Y",
     };
     const char *rest = NULL;
 
     for (size_t i = 0; i < HF_COUNT(forms); i++) {
-        struct tm read = {0};
-        const char *end = strptime(text, forms[i], &read);
+        struct hf_written_date read;
+        const char *end = hf_read_day(text, forms[i], &read);
 
-        if (end == NULL || isdigit((unsigned char)*end) || !is_real_day(&read))
+        if (end == NULL || read.tm.tm_year < 70)
             continue;
-        *is_ambiguous |= rest != NULL && read.tm_mon != day->tm_mon;
+        *is_ambiguous |= rest != NULL && read.tm.tm_mon != day->tm.tm_mon;
         *day = read;
         rest = end;
         if (forms[i][1] == 'Y')
             break;
     }
     return rest;
-}
-
-static const char *read_time(const char *text, struct tm *tm, int64_t *ms)
-{
-    const char *rest = strptime(text, "%H:%M", tm);
-
-    if (rest != NULL && *rest == ':')
-        rest = strptime(rest, ":%S", tm);
-    else if (rest != NULL && (*rest == '.' || *rest == ','))
-        return NULL;
-    if (rest == NULL)
-        return NULL;
-    if (*rest == '.' || *rest == ',') {
-        for (int64_t worth = 100; isdigit((unsigned char)*++rest); worth /= 10)
-            *ms += (*rest - '0') * worth;
-    }
-    rest += strspn(rest, " ");
-
-    const bool is_pm = hf_take_keyword(&rest, "pm");
-    if (is_pm || hf_take_keyword(&rest, "am")) {
-        if (tm->tm_hour < 1 || tm->tm_hour > 12)
-            return NULL;
-        tm->tm_hour = tm->tm_hour % 12 + (is_pm ? 12 : 0);
-    }
-    return rest;
-}
-
-static bool read_zone(const char *text, int *offset_s)
-{
-    if (hf_take_keyword(&text, "z") || hf_take_keyword(&text, "utc") ||
-        hf_take_keyword(&text, "gmt"))
-        return *text == '\0';
-    return hf_read_utc_offset(text, offset_s) && strspn(text + 1, DIGITS) % 2 == 0;
 }
 
 static int64_t local_ms(struct tm tm, int is_dst)
@@ -129,30 +87,21 @@ static bool local_moment(const struct tm *tm, int64_t *ms)
     return found == 1;
 }
 
-static enum hf_status read_after_day(const char *text, const char *rest, struct tm tm,
-                                     struct hf_date *date, struct hf_error *err)
+static enum hf_status place(const char *text, const struct hf_written_date *written,
+                            struct hf_date *date, struct hf_error *err)
 {
-    int64_t fraction_ms = 0;
-    int offset_s = 0;
-
-    rest += *rest == 'T' || *rest == 't' ? 1 : strspn(rest, ", ");
-    const bool has_time = isdigit((unsigned char)*rest);
-    if (has_time)
-        rest = read_time(rest, &tm, &fraction_ms);
-    if (rest == NULL || (*rest != '\0' && !read_zone(rest, &offset_s)))
-        return fail_unreadable(text, err);
-
-    if (*rest != '\0')
-        date->begin_ms = ((int64_t)timegm(&tm) - offset_s) * 1000;
-    else if (!has_time)
-        *date = local_day(tm, 0);
-    else if (!local_moment(&tm, &date->begin_ms))
+    if (!written->has_zone && !written->has_time) {
+        *date = local_day(written->tm, 0);
+        return HF_OK;
+    }
+    if (written->has_zone)
+        date->begin_ms = hf_written_date_s(written) * 1000;
+    else if (!local_moment(&written->tm, &date->begin_ms))
         return hf_fail(err, HF_EINVAL,
                        "\"%.60s\" falls in a change of the clocks; add a zone, such as +01:00",
                        text);
-    date->begin_ms += fraction_ms;
-    if (has_time || *rest != '\0')
-        date->end_ms = date->begin_ms + (has_time ? 1 : INT64_C(24000) * HOUR_S);
+    date->begin_ms += written->fraction_ns / 1000000;
+    date->end_ms = date->begin_ms + (written->has_time ? 1 : DAY_MS);
     return HF_OK;
 }
 
@@ -185,17 +134,19 @@ enum hf_status hf_date_read(const char *text, int64_t now_ms, struct hf_date *da
                             struct hf_error *err)
 {
     const time_t now = (time_t)(now_ms / 1000);
+    struct hf_written_date written = {0};
     bool is_ambiguous = false;
     struct tm tm = {0};
 
     text += strspn(text, " ");
-    const char *rest = read_day(text, &tm, &is_ambiguous);
+    const char *rest = read_day(text, &written, &is_ambiguous);
     if (is_ambiguous)
         return hf_fail(err, HF_EINVAL,
                        "\"%.60s\" can be read with the day or the month first; write YYYY-MM-DD",
                        text);
     if (rest != NULL)
-        return read_after_day(text, rest, tm, date, err);
+        return hf_read_after_day(rest, &written) ? place(text, &written, date, err)
+                                                 : fail_unreadable(text, err);
 
     rest = text;
     const bool is_today = hf_take_keyword(&rest, "today");

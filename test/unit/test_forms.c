@@ -45,6 +45,8 @@ static const struct {
     {"1.5", "cannot read"},
     {"2026013114", "cannot read"},
     {"2026-01-31 14:30 CST", "cannot read"},
+    {"2026-01-31 14:30 +130", "cannot read"},
+    {"2026-01-31 14:30.5", "cannot read"},
     {"2026-01-31 13:00 pm", "cannot read"},
     {"", "cannot read"},
 };
