@@ -27,10 +27,6 @@ int64_t hf_moment_age_ms(struct hf_moment then, struct hf_moment now);
 /* The wall time of `then`, put right if the clock has been set since, within the same boot. */
 int64_t hf_moment_wall_ms(struct hf_moment then, struct hf_moment now);
 
-/* Reads all of text as an offset from UTC: a sign, hours, and any minutes with or without a colon.
- */
-bool hf_read_utc_offset(const char *text, int *offset_s);
-
 /* The timeout for poll() that ends at deadline_ms. */
 int hf_poll_timeout(int64_t deadline_ms, int64_t now_ms);
 

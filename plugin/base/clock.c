@@ -67,16 +67,6 @@ int64_t hf_moment_wall_ms(struct hf_moment then, struct hf_moment now)
     return set_since ? now.wall_ms - hf_moment_age_ms(then, now) : then.wall_ms;
 }
 
-bool hf_read_utc_offset(const char *text, int *offset_s)
-{
-    struct tm offset = {0};
-    const char *rest = *text == '+' || *text == '-' ? strptime(text + 1, "%H", &offset) : NULL;
-    if (rest != NULL && *rest != '\0')
-        rest = strptime(rest + (*rest == ':'), "%M", &offset);
-    *offset_s = (*text == '-' ? -60 : 60) * (offset.tm_hour * 60 + offset.tm_min);
-    return rest != NULL && *rest == '\0';
-}
-
 int hf_poll_timeout(int64_t deadline_ms, int64_t now_ms)
 {
     if (deadline_ms == HF_NEVER)
