@@ -1,16 +1,16 @@
 /* What the journal does about damage: checking, rebuilding, counting the loss and saying so. */
 #include <inttypes.h>
-#include <limits.h>
-#include <stdio.h>
-#include <string.h>
-#include <unistd.h>
 
 #include "internal.h"
 #include "salvage.h"
 
 #define DAMAGE_TOLD_INTERVAL_MS 60000
-/* For a store that is only read. */
-#define ANY_UNIT HF_MIB
+
+/* The positions of one queue that a rebuilding has found. */
+struct salvaged {
+    uint32_t queue;
+    struct hf_ranges positions;
+};
 
 static void tell(struct hf_journal *journal, const char *text)
 {
@@ -32,68 +32,101 @@ enum hf_status hf_check(struct hf_journal *journal, struct hf_error *err)
     return status;
 }
 
+static struct salvaged *salvaged_of(const struct hf_healing *healing, uint32_t queue)
+{
+    struct salvaged *all = (void *)healing->salvaged.data;
+
+    for (size_t i = 0; i < healing->salvaged.size / sizeof *all; i++) {
+        if (all[i].queue == queue)
+            return &all[i];
+    }
+    return NULL;
+}
+
+static void note_record(struct hf_healing *healing, struct hf_key key)
+{
+    struct salvaged *salvaged = salvaged_of(healing, key.queue);
+
+    if (salvaged == NULL) {
+        hf_buffer_put(&healing->salvaged, &(struct salvaged){.queue = key.queue}, sizeof *salvaged);
+        salvaged = salvaged_of(healing, key.queue);
+    }
+    if (salvaged == NULL || !hf_ranges_add(&salvaged->positions,
+                                           (struct hf_range){key.position, key.position + 1}, NULL))
+        healing->salvaged.failed = true;
+}
+
+/* States and notes are taken at once, as the rest may have to wait long for room. Any that memory
+ * is short for come with the loading. */
+static void note_found(void *context, const struct hf_entry *entry)
+{
+    struct hf_journal *journal = context;
+
+    if (entry->key.kind == HF_KEY_RECORD)
+        note_record(&journal->healing, entry->key);
+    else if (entry->is_put && !journal->is_loaded)
+        hf_load_value(journal, entry->key, entry->value);
+}
+
 enum hf_status hf_heal(struct hf_journal *journal, struct hf_error *err)
 {
     const struct hf_store_options options = hf_store_options_of(journal, true);
 
-    if (!journal->is_healing)
+    if (!journal->healing.has_begun)
         tell(journal, err->text);
-    journal->is_healing = true;
+    hf_healing_free(&journal->healing);
+    journal->healing.has_begun = true;
     hf_folder_set_ballast(journal->folder, 0);
 
-    const enum hf_status status = hf_rebuild(journal->folder, &options, err);
-    if (status != HF_OK)
-        hf_error_set(err, "the journal is damaged, and cannot be rebuilt yet: %s", err->text);
-    else
-        journal->is_suspect = false;
-    return status;
-}
-
-struct counting {
-    struct hf_queue *queue;
-    uint64_t next;
-    uint64_t lost;
-};
-
-static void count_up_to(struct counting *counting, uint64_t position)
-{
-    if (position > counting->next) {
-        pthread_mutex_lock(&counting->queue->journal->lock);
-        counting->lost +=
-            hf_queue_write_off(counting->queue, (struct hf_range){counting->next, position});
-        pthread_mutex_unlock(&counting->queue->journal->lock);
+    const enum hf_status status = hf_rebuild(journal->folder, &options, note_found, journal, err);
+    if (status != HF_OK) {
+        journal->healing.salvaged.failed = true;
+        return hf_fail(err, status, "the journal is damaged, and cannot be rebuilt yet: %s",
+                       err->text);
     }
-    counting->next = position + 1;
+    journal->is_suspect = false;
+    return HF_OK;
 }
 
-static bool count_record(void *context, struct hf_key key, struct hf_bytes value)
+static uint64_t write_off_missing(struct hf_queue *queue, const struct salvaged *salvaged)
 {
-    (void)value;
-    count_up_to(context, key.position);
-    return true;
+    const struct hf_ranges found = salvaged != NULL ? salvaged->positions : (struct hf_ranges){0};
+    uint64_t lost = 0;
+
+    pthread_mutex_lock(&queue->journal->lock);
+    for (struct hf_range gap = hf_ranges_gap(&found, 0); gap.begin < queue->tail;
+         gap = hf_ranges_gap(&found, gap.end))
+        lost += hf_queue_write_off(queue, gap);
+    pthread_mutex_unlock(&queue->journal->lock);
+    return lost;
 }
 
+/* Without a whole list of what was found, the readers count what they miss. */
 void hf_count_loss(struct hf_journal *journal)
 {
-    struct counting counting = {0};
+    struct hf_healing *healing = &journal->healing;
     struct hf_error text;
+    uint64_t lost = 0;
 
-    for (counting.queue = journal->queues; counting.queue != NULL;
-         counting.queue = counting.queue->next) {
-        const uint64_t tail = counting.queue->tail;
-
-        counting.next = 0;
-        if (hf_store_scan(journal->store, hf_record_key(counting.queue, 0),
-                          hf_record_key(counting.queue, tail), count_record, &counting,
-                          &text) == HF_OK)
-            count_up_to(&counting, tail);
-    }
+    for (struct hf_queue *queue = journal->queues; queue != NULL && !healing->salvaged.failed;
+         queue = queue->next)
+        lost += write_off_missing(queue, salvaged_of(healing, queue->id));
     hf_error_set(&text,
                  "the journal has been rebuilt; messages lost: %" PRIu64
                  "; what it set aside is in %s/" HF_JOURNAL_DAMAGED_DIR,
-                 counting.lost, journal->dir);
+                 lost, journal->dir);
     tell(journal, text.text);
-    journal->is_healing = false;
+    hf_healing_free(healing);
+}
+
+void hf_healing_free(struct hf_healing *healing)
+{
+    struct salvaged *all = (void *)healing->salvaged.data;
+
+    for (size_t i = 0; i < healing->salvaged.size / sizeof *all; i++)
+        hf_ranges_free(&all[i].positions);
+    hf_buffer_free(&healing->salvaged);
+    *healing = (struct hf_healing){0};
 }
 
 void hf_pass_damage(struct hf_queue *queue, struct hf_range range)
@@ -116,84 +149,4 @@ void hf_pass_damage(struct hf_queue *queue, struct hf_range range)
                  " here); all such are counted as dropped, and the rest go on",
                  queue->connection, lost);
     tell(journal, text.text);
-}
-
-struct taking_back {
-    struct hf_journal *journal;
-    struct hf_error *err;
-    enum hf_status status;
-};
-
-static void take_back_record(void *context, const struct hf_entry *entry)
-{
-    struct taking_back *work = context;
-    struct hf_record record;
-    struct hf_source source;
-    const struct hf_append append = {.queue = hf_queue_by_id(work->journal, entry->key.queue),
-                                     .record = &record};
-
-    if (work->status == HF_OK && entry->key.kind == HF_KEY_RECORD && append.queue != NULL &&
-        hf_decode_record(entry->value, entry->key.position, &record, &source))
-        work->status = hf_journal_append(work->journal, &append, 1, false, work->err);
-}
-
-/* Its records were counted as lost, so they come back as new ones. */
-static enum hf_status take_back(struct hf_journal *journal, const char *name, struct hf_error *err)
-{
-    struct taking_back work = {journal, err, HF_OK};
-    enum hf_soundness soundness;
-    char path[PATH_MAX];
-    char unmarked[PATH_MAX];
-
-    snprintf(path, sizeof path, HF_JOURNAL_DAMAGED_DIR "/%s", name);
-    snprintf(unmarked, sizeof unmarked, "%.*s", (int)(strlen(path) - strlen(HF_UNREAD_MARK)), path);
-    enum hf_status status =
-        hf_read_store_file(journal->folder, path, take_back_record, &work, &soundness, err);
-    if (status == HF_OK && (status = work.status) == HF_OK)
-        status = hf_journal_sync(journal, err);
-    if (status == HF_OK && renameat(journal->folder, path, journal->folder, unmarked) != 0)
-        status = hf_fail_errno(err, "rename", path);
-    if (status == HF_OK)
-        hf_log(journal->log, HF_LOG_NOTICE, "the messages in %s are queued again", unmarked);
-    return status;
-}
-
-enum hf_status hf_journal_repair(const char *dir, const struct hf_log *log, struct hf_error *err)
-{
-    const struct hf_journal_options options = {
-        .dir = dir, .existing_only = true, .thorough = true, .patience_ms = 10000};
-    struct hf_journal *journal = NULL;
-    struct hf_buffer listing = {0};
-    enum hf_status status = hf_journal_open(&options, log, &journal, err);
-
-    if (status == HF_OK)
-        status = hf_journal_sync(journal, err);
-    if (status == HF_OK)
-        status = hf_folder_files(journal->folder, HF_JOURNAL_DAMAGED_DIR, &listing, err);
-    const struct hf_file *files = (const void *)listing.data;
-    for (size_t i = 0; i < listing.size / sizeof *files && status == HF_OK; i++) {
-        if (strstr(files[i].name, ".sst" HF_UNREAD_MARK) != NULL ||
-            strstr(files[i].name, ".log" HF_UNREAD_MARK) != NULL)
-            status = take_back(journal, files[i].name, err);
-    }
-    hf_buffer_free(&listing);
-    hf_journal_close(journal);
-    return status;
-}
-
-enum hf_status hf_journal_verify(const char *dir, bool *is_damaged, struct hf_error *err)
-{
-    const struct hf_store_options options = {.dir = dir, .unit = ANY_UNIT};
-    int folder = -1;
-    enum hf_status status = hf_folder_open(dir, HF_FOLDER_PEEK, &folder, err);
-
-    *is_damaged = false;
-    if (status != HF_OK)
-        return status;
-    status = hf_inspect(folder, &options, true, err);
-    if (status == HF_OK && hf_folder_format(folder) == 0)
-        status = hf_fail(err, HF_EFORMAT, "FORMAT is missing or garbled");
-    *is_damaged = status == HF_EFORMAT;
-    close(folder);
-    return *is_damaged ? HF_OK : status;
 }

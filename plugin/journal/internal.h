@@ -91,6 +91,13 @@ struct hf_runway {
     int64_t left; /* Roughly the bytes of zeroes still ahead. */
 };
 
+/* The keeper's, from when damage is found until the loss has been counted. */
+struct hf_healing {
+    bool is_due; /* A check has found what the fault says, and need not be repeated. */
+    bool has_begun;
+    struct hf_buffer salvaged; /* The records that the rebuilding has found. */
+};
+
 struct hf_journal_thread {
     pthread_t thread;
     struct hf_bell bell;
@@ -112,7 +119,7 @@ struct hf_journal {
     atomic_bool stopping;
     atomic_bool is_suspect; /* Something has failed that damage would explain. */
     atomic_bool is_loaded;  /* The store's states have been read. */
-    bool is_healing;        /* The keeper's: damage has been found, and the loss not yet counted. */
+    struct hf_healing healing;
 
     /* Set before the store is first writable. */
     int folder;   /* -1 while the disk has no room even for that. */
@@ -215,7 +222,7 @@ bool hf_spare_read(int folder, struct hf_buffer *file, struct hf_spare_head *hea
                    struct hf_scanner *queues);
 
 /* notes.c. All need `lock`, and all but the first write_lock too. False means out of memory. */
-/* One that is in memory already stays as it is. */
+/* One that is in memory already keeps its value. */
 bool hf_notes_load(struct hf_notes *notes, uint64_t id, struct hf_bytes stored);
 /* Puts them into the next commit. They are marked as saved once that has been synced. */
 bool hf_notes_put_unsaved(struct hf_journal *journal);
@@ -257,6 +264,9 @@ void hf_recover_writing(struct hf_journal *journal);
 
 /* load.c. For the opener, and then the keeper, while nothing is being written. */
 enum hf_status hf_load(struct hf_journal *journal, struct hf_error *err);
+/* Takes in a state, the totals or a note, unless memory has a later one. False when out of memory.
+ */
+bool hf_load_value(struct hf_journal *journal, struct hf_key key, struct hf_bytes value);
 /* Takes from the spare whatever is later there. */
 enum hf_status hf_load_spare(struct hf_journal *journal, struct hf_error *err);
 
@@ -267,6 +277,7 @@ enum hf_status hf_check(struct hf_journal *journal, struct hf_error *err);
 enum hf_status hf_heal(struct hf_journal *journal, struct hf_error *err);
 /* Once it is open and loaded again. */
 void hf_count_loss(struct hf_journal *journal);
+void hf_healing_free(struct hf_healing *healing);
 /* Writes off records that a reader has missed. Those settled in the meantime do not count. */
 void hf_pass_damage(struct hf_queue *queue, struct hf_range range);
 

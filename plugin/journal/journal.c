@@ -144,6 +144,7 @@ void hf_journal_close(struct hf_journal *journal)
         close(journal->folder);
     free_queues(journal);
     hf_notes_free(&journal->notes);
+    hf_healing_free(&journal->healing);
     hf_buffer_free(&journal->spare);
     hf_buffer_free(&journal->scratch);
     hf_bell_fini(&journal->saver.bell);

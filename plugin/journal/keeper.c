@@ -40,7 +40,8 @@ static void check_suspicion(struct keeper *keeper)
 
     if (!journal->is_suspect || !journal->writable || hf_clock_ms() < keeper->check_due_ms)
         return;
-    if (hf_check(journal, &cause) == HF_EFORMAT)
+    journal->healing.is_due = hf_check(journal, &cause) == HF_EFORMAT;
+    if (journal->healing.is_due)
         hf_stop_writes(journal, HF_EIO, &cause);
     else
         keeper->check_due_ms = hf_clock_ms() + CHECK_INTERVAL_MS;

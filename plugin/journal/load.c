@@ -37,16 +37,15 @@ static bool merge_state(struct hf_journal *journal, uint32_t id, struct hf_queue
 }
 
 /* The records of one that is garbled are found as strays. */
-static bool load_queue(void *context, struct hf_key key, struct hf_bytes value)
+static bool load_queue(struct hf_journal *journal, uint32_t id, struct hf_bytes value)
 {
-    struct loading *loading = context;
     struct hf_queue_state state;
     struct hf_queue_name name;
+    const bool ok =
+        !hf_decode_queue(value, &name, &state) || merge_state(journal, id, name, &state);
 
-    if (hf_decode_queue(value, &name, &state))
-        loading->lacks_memory |= !merge_state(loading->journal, key.queue, name, &state);
     hf_ranges_free(&state.settled);
-    return true;
+    return ok;
 }
 
 static void merge_totals(struct hf_journal *journal, struct hf_totals totals)
@@ -57,37 +56,44 @@ static void merge_totals(struct hf_journal *journal, struct hf_totals totals)
     pthread_mutex_unlock(&journal->lock);
 }
 
-static bool load_other(void *context, struct hf_key key, struct hf_bytes value)
+bool hf_load_value(struct hf_journal *journal, struct hf_key key, struct hf_bytes value)
 {
-    struct loading *loading = context;
-    struct hf_journal *journal = loading->journal;
+    bool ok = true;
 
     if (key.kind == HF_KEY_QUEUE) {
-        load_queue(loading, key, value);
+        ok = load_queue(journal, key.queue, value);
     } else if (key.kind == HF_KEY_TOTALS) {
         merge_totals(journal, hf_decode_totals(value));
     } else if (key.kind == HF_KEY_NOTE) {
         pthread_mutex_lock(&journal->lock);
-        loading->lacks_memory |= !hf_notes_load(&journal->notes, key.position, value);
+        ok = hf_notes_load(&journal->notes, key.position, value);
         pthread_mutex_unlock(&journal->lock);
     }
+    return ok;
+}
+
+static bool load_each(void *context, struct hf_key key, struct hf_bytes value)
+{
+    struct loading *loading = context;
+
+    loading->lacks_memory |= !hf_load_value(loading->journal, key, value);
     return true;
 }
 
 enum hf_status hf_load_spare(struct hf_journal *journal, struct hf_error *err)
 {
-    struct loading loading = {.journal = journal};
     struct hf_buffer file = {0};
     struct hf_spare_head head;
     struct hf_scanner queues;
     struct hf_bytes stored;
+    bool ok = true;
 
     if (hf_spare_read(journal->folder, &file, &head, &queues))
         merge_totals(journal, head.totals);
     for (uint32_t id; hf_decode_spare_queue(&queues, &id, &stored);)
-        load_queue(&loading, (struct hf_key){HF_KEY_QUEUE, id, 0}, stored);
+        ok &= load_queue(journal, id, stored);
     hf_buffer_free(&file);
-    return loading.lacks_memory ? hf_fail_memory(err) : HF_OK;
+    return ok ? HF_OK : hf_fail_memory(err);
 }
 
 static bool keep_first_key(void *context, struct hf_key key, struct hf_bytes value)
@@ -188,7 +194,7 @@ enum hf_status hf_load(struct hf_journal *journal, struct hf_error *err)
 
     if (!journal->is_loaded)
         status = hf_store_scan(journal->store, (struct hf_key){HF_KEY_QUEUE, 0, 0},
-                               (struct hf_key){.kind = UINT8_MAX}, load_other, &loading, err);
+                               (struct hf_key){.kind = UINT8_MAX}, load_each, &loading, err);
     if (loading.lacks_memory)
         status = hf_fail_memory(err);
     if (status == HF_OK && !journal->is_loaded)

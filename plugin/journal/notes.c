@@ -10,7 +10,7 @@ struct hf_stored_note {
     struct hf_stored_note *next_unsaved;
     bool is_unsaved; /* It is on that list, until a save that holds its value has been synced. */
     bool is_saving;
-    uint64_t id;
+    uint64_t id; /* 0 until it is loaded or first written, by when all stored ids are known. */
     struct hf_buffer value;
     size_t name_size;
     uint8_t name[];
@@ -30,13 +30,12 @@ static struct hf_stored_note *find(const struct hf_notes *notes, struct hf_bytes
     return note;
 }
 
-static struct hf_stored_note *add(struct hf_notes *notes, struct hf_bytes name, uint64_t id)
+static struct hf_stored_note *add(struct hf_notes *notes, struct hf_bytes name)
 {
     struct hf_stored_note *note = calloc(1, sizeof *note + name.size);
 
     if (note == NULL)
         return NULL;
-    note->id = id;
     note->name_size = name.size;
     memcpy(note->name, name.data, name.size);
     HASH_ADD_KEYPTR(hh, notes->by_name, note->name, (unsigned)name.size, note);
@@ -44,7 +43,6 @@ static struct hf_stored_note *add(struct hf_notes *notes, struct hf_bytes name, 
         free(note);
         return NULL;
     }
-    notes->last_id = HF_MAX(notes->last_id, id);
     return note;
 }
 
@@ -77,7 +75,7 @@ static bool look_up(struct hf_notes *notes, const char *kind, const char *name, 
         return false;
     *found = find(notes, hf_buffer_bytes(&notes->name));
     if (*found == NULL && create) {
-        *found = add(notes, hf_buffer_bytes(&notes->name), notes->last_id + 1);
+        *found = add(notes, hf_buffer_bytes(&notes->name));
         if (*found != NULL)
             mark_unsaved(notes, *found);
     }
@@ -129,17 +127,21 @@ bool hf_notes_load(struct hf_notes *notes, uint64_t id, struct hf_bytes stored)
     struct hf_bytes name;
     struct hf_bytes value;
 
-    if (!hf_decode_note(stored, &name, &value) || find(notes, name) != NULL)
+    if (!hf_decode_note(stored, &name, &value))
         return true;
-    struct hf_stored_note *note = add(notes, name, id);
-    if (note != NULL)
+    notes->last_id = HF_MAX(notes->last_id, id);
+    struct hf_stored_note *note = find(notes, name);
+    if (note == NULL && (note = add(notes, name)) != NULL)
         hf_buffer_put_bytes(&note->value, value);
+    if (note != NULL && note->id == 0)
+        note->id = id;
     return note != NULL && !note->value.failed;
 }
 
-static bool put(struct hf_journal *journal, const struct hf_stored_note *note,
-                struct hf_bytes value)
+static bool put(struct hf_journal *journal, struct hf_stored_note *note, struct hf_bytes value)
 {
+    if (note->id == 0)
+        note->id = ++journal->notes.last_id;
     const struct hf_key key = {.kind = HF_KEY_NOTE, .position = note->id};
 
     hf_buffer_clear(&journal->scratch);

@@ -22,6 +22,8 @@ struct newest {
 struct rebuilding {
     int folder;
     const struct hf_store_options *options;
+    hf_entry_visit *found;
+    void *context;
     struct hf_error *err;
     bool lacks_memory;
     uint64_t last_number;
@@ -68,6 +70,8 @@ static void survey_entry(void *context, const struct hf_entry *entry)
     work->last_sequence = HF_MAX(work->last_sequence, entry->sequence);
     if (entry->key.kind != HF_KEY_RECORD)
         keep_if_newest(work, entry);
+    else
+        work->found(work->context, entry);
 }
 
 /* A file that may not be read has nothing to give. */
@@ -99,16 +103,27 @@ static enum hf_status survey(struct rebuilding *work, const struct hf_file *file
     return status;
 }
 
-static void add_to_log(struct rebuilding *work, struct hf_entry entry)
+static void visit_newest(const struct rebuilding *work, hf_entry_visit *visit, void *context)
 {
-    entry.sequence = ++work->last_sequence;
-    hf_put_log_entry(&work->log, &entry);
+    for (struct newest *newest = work->newest; newest != NULL; newest = newest->hh.next) {
+        newest->entry.value = hf_buffer_bytes(&newest->value);
+        visit(context, &newest->entry);
+    }
+}
+
+static void add_to_log(void *context, const struct hf_entry *entry)
+{
+    struct rebuilding *work = context;
+    struct hf_entry later = *entry;
+
+    later.sequence = ++work->last_sequence;
+    hf_put_log_entry(&work->log, &later);
 }
 
 static void add_record_to_log(void *context, const struct hf_entry *entry)
 {
     if (entry->key.kind == HF_KEY_RECORD)
-        add_to_log(context, *entry);
+        add_to_log(context, entry);
 }
 
 static enum hf_status write_log(struct rebuilding *work)
@@ -121,10 +136,7 @@ static enum hf_status write_log(struct rebuilding *work)
         if (damaged[i].kind == HF_FILE_LOG)
             status = read_file(work, &damaged[i], add_record_to_log, &soundness);
     }
-    for (struct newest *newest = work->newest; newest != NULL; newest = newest->hh.next) {
-        newest->entry.value = hf_buffer_bytes(&newest->value);
-        add_to_log(work, newest->entry);
-    }
+    visit_newest(work, add_to_log, work);
     if (status == HF_OK)
         status = hf_folder_write(work->folder, hf_file_of(HF_FILE_LOG, ++work->last_number).name,
                                  &work->log, work->err);
@@ -231,9 +243,10 @@ static void free_work(struct rebuilding *work)
     hf_buffer_free(&work->damaged);
 }
 
-enum hf_status hf_rebuild(int folder, const struct hf_store_options *options, struct hf_error *err)
+enum hf_status hf_rebuild(int folder, const struct hf_store_options *options, hf_entry_visit *found,
+                          void *context, struct hf_error *err)
 {
-    struct rebuilding work = {.folder = folder, .options = options, .err = err};
+    struct rebuilding work = {folder, options, found, context, .err = err};
     struct hf_buffer listing = {0};
     enum hf_status status = hf_folder_files(folder, ".", &listing, err);
     const struct hf_file *files = (const void *)listing.data;
@@ -242,8 +255,10 @@ enum hf_status hf_rebuild(int folder, const struct hf_store_options *options, st
         if (files[i].kind != HF_FILE_OTHER)
             status = survey(&work, &files[i]);
     }
-    if (status == HF_OK)
+    if (status == HF_OK) {
+        visit_newest(&work, found, context);
         status = hf_folder_set_aside(folder, HF_ROOT_FILE, err);
+    }
     if (status == HF_OK)
         status = write_log(&work);
     files = (const void *)work.damaged.data;

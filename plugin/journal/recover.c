@@ -72,9 +72,13 @@ static enum hf_status make_sound(struct hf_journal *journal, struct hf_error *er
 
     if (!journal->options.read_only)
         hf_folder_regain_access(journal->folder);
-    const enum hf_status status = hf_check(journal, err);
-    if (status != HF_EFORMAT)
-        return status;
+    if (journal->healing.is_due) {
+        hf_fault_get(journal, err);
+    } else {
+        const enum hf_status status = hf_check(journal, err);
+        if (status != HF_EFORMAT)
+            return status;
+    }
     hf_load_spare(journal, &ignored);
     if (journal->options.read_only)
         return hf_fail(err, HF_EFORMAT, "%s; start the broker, or run `holdfast repair`",
@@ -151,7 +155,7 @@ static enum hf_status recover(struct hf_journal *journal, struct hf_error *err)
 
     if (status == HF_EIO && !was_suspect)
         status = open_and_load(journal, err);
-    if (status == HF_OK && journal->is_healing)
+    if (status == HF_OK && journal->healing.has_begun)
         hf_count_loss(journal);
     if (status == HF_OK && !journal->options.read_only)
         allow_writes(journal);

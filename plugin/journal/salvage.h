@@ -22,7 +22,11 @@ enum hf_status hf_inspect(int folder, const struct hf_store_options *options, bo
  * closed. Sound files stay as they are, so it needs room only for what the damaged ones held. If it
  * fails or is cut short, hf_inspect() finds damage, and it can be done again.
  *
+ * Before it writes anything, `found` visits every record that can be read, and then the newest
+ * value of each other key.
+ *
  * Errors: HF_EFULL, HF_EIO, HF_ENOMEM. */
-enum hf_status hf_rebuild(int folder, const struct hf_store_options *options, struct hf_error *err);
+enum hf_status hf_rebuild(int folder, const struct hf_store_options *options, hf_entry_visit *found,
+                          void *context, struct hf_error *err);
 
 #endif

@@ -1,41 +1,19 @@
-#include "store.h"
-
+/* Opening the store, writing to it and reading it. */
 #include <errno.h>
 #include <inttypes.h>
-#include <limits.h>
-#include <poll.h>
 #include <pthread.h>
-#include <rocksdb/c.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "raw.h"
+#include "store_parts.h"
 
-#define LONGEST_MOVE_MS 1000
-#define DISK_BLOCK UINT64_C(4096)
 /* A key's kind and queue. The memtable remembers where it last put a key of each. */
 #define QUEUE_PREFIX 5
 #define KEPT_BATCH_SIZE ((size_t)1 << 20)
 
-/* RocksDB's BottommostLevelCompaction. */
-enum {
-    LAST_LEVEL_SKIP = 0,
-    LAST_LEVEL_REWRITE = 3
-};
-
-struct hf_store {
-    struct hf_store_options given;
-    rocksdb_t *db;
-    rocksdb_compactionfilter_t *filter;
-    rocksdb_writebatch_t *batch;
-    rocksdb_writeoptions_t *write_options;
-    rocksdb_readoptions_t *get_options;
-};
-
-/* Turns RocksDB's error text, which is all that its C API gives, into a status, and frees it. */
-static enum hf_status outcome(char *cause, const char *action, struct hf_error *err)
+enum hf_status hf_store_outcome(char *cause, const char *action, struct hf_error *err)
 {
     enum hf_status status = HF_EIO;
 
@@ -77,7 +55,7 @@ static void filter_destroy(void *context)
     (void)context;
 }
 
-static void tune(rocksdb_options_t *options, uint64_t unit, char **cause)
+void hf_store_tune(rocksdb_options_t *options, uint64_t unit, char **cause)
 {
     rocksdb_options_t *defaults = rocksdb_options_create();
     char text[2048];
@@ -144,7 +122,7 @@ enum hf_status hf_store_open(const struct hf_store_options *options, struct hf_s
     rocksdb_writeoptions_set_no_slowdown(store->write_options, 1);
 
     rocksdb_options_t *settings = rocksdb_options_create();
-    tune(settings, options->unit, &cause);
+    hf_store_tune(settings, options->unit, &cause);
     if (cause == NULL) {
         rocksdb_options_set_compaction_filter(settings, store->filter);
         rocksdb_options_set_create_if_missing(settings, options->writable);
@@ -152,7 +130,7 @@ enum hf_status hf_store_open(const struct hf_store_options *options, struct hf_s
     }
     rocksdb_options_destroy(settings);
 
-    const enum hf_status status = outcome(cause, "open", err);
+    const enum hf_status status = hf_store_outcome(cause, "open", err);
     if (status == HF_OK)
         *out = store;
     else
@@ -216,7 +194,7 @@ enum hf_status hf_store_commit(struct hf_store *store, bool sync, struct hf_erro
     rocksdb_writeoptions_set_sync(store->write_options, sync);
     rocksdb_write(store->db, store->write_options, store->batch, &cause);
     hf_store_discard(store);
-    return outcome(cause, "write", err);
+    return hf_store_outcome(cause, "write", err);
 }
 
 enum hf_status hf_store_scan(struct hf_store *store, struct hf_key from, struct hf_key to,
@@ -245,7 +223,7 @@ enum hf_status hf_store_scan(struct hf_store *store, struct hf_key from, struct 
     rocksdb_iter_get_error(iterator, &cause);
     rocksdb_iter_destroy(iterator);
     rocksdb_readoptions_destroy(options);
-    return outcome(cause, "read", err);
+    return hf_store_outcome(cause, "read", err);
 }
 
 enum hf_status hf_store_get(struct hf_store *store, struct hf_key key, hf_store_visit *visit,
@@ -262,186 +240,5 @@ enum hf_status hf_store_get(struct hf_store *store, struct hf_key key, hf_store_
         visit(context, key, value);
         rocksdb_pinnableslice_destroy(found);
     }
-    return outcome(cause, "read", err);
-}
-
-enum hf_status hf_store_delete_files(struct hf_store *store, struct hf_key first,
-                                     struct hf_key last, struct hf_error *err)
-{
-    const struct hf_raw_key lower = hf_pack_key(first);
-    const struct hf_raw_key upper = hf_pack_key(last);
-    char *cause = NULL;
-
-    rocksdb_delete_file_in_range(store->db, lower.bytes, HF_KEY_SIZE, upper.bytes, HF_KEY_SIZE,
-                                 &cause);
-    return outcome(cause, "trim", err);
-}
-
-static void compact(struct hf_store *store, const char *first, const char *last,
-                    unsigned char last_level)
-{
-    rocksdb_compactoptions_t *options = rocksdb_compactoptions_create();
-
-    rocksdb_compactoptions_set_exclusive_manual_compaction(options, 1);
-    rocksdb_compactoptions_set_bottommost_level_compaction(options, last_level);
-    rocksdb_compact_range_opt(store->db, options, first, HF_KEY_SIZE, last, HF_KEY_SIZE);
-    rocksdb_compactoptions_destroy(options);
-}
-
-/* One file at a time: given the newest files of two queues at once, RocksDB would rewrite the whole
- * backlog that lies between them. A file of level 0 spans the queues, and is named by one key. */
-static void compact_level(struct hf_store *store, int level)
-{
-    const rocksdb_livefiles_t *files = rocksdb_livefiles(store->db);
-
-    for (int i = 0; i < rocksdb_livefiles_count(files); i++) {
-        size_t first_size;
-        size_t last_size;
-        const char *first = rocksdb_livefiles_smallestkey(files, i, &first_size);
-        const char *last = rocksdb_livefiles_largestkey(files, i, &last_size);
-
-        if (rocksdb_livefiles_level(files, i) == level && first_size == HF_KEY_SIZE &&
-            last_size == HF_KEY_SIZE)
-            compact(store, first, level == 0 ? first : last, LAST_LEVEL_SKIP);
-    }
-    rocksdb_livefiles_destroy(files);
-}
-
-/* A file that overlaps nothing in the last level can be moved there only by RocksDB itself, which
- * does so as soon as level 1 exceeds its unit. */
-static void await_moves(struct hf_store *store)
-{
-    for (int waited_ms = 0; waited_ms < LONGEST_MOVE_MS; waited_ms++) {
-        uint64_t pending = 0;
-        uint64_t running = 0;
-
-        rocksdb_property_int(store->db, "rocksdb.compaction-pending", &pending);
-        rocksdb_property_int(store->db, "rocksdb.num-running-compactions", &running);
-        if (pending + running == 0 || hf_store_has_failed(store))
-            return;
-        poll(NULL, 0, 1);
-    }
-}
-
-enum hf_status hf_store_compact_staged(struct hf_store *store, struct hf_error *err)
-{
-    rocksdb_flushoptions_t *options = rocksdb_flushoptions_create();
-    char *cause = NULL;
-
-    rocksdb_flushoptions_set_wait(options, 1);
-    rocksdb_flush(store->db, options, &cause);
-    rocksdb_flushoptions_destroy(options);
-    for (int level = 0; level < HF_LAST_LEVEL && cause == NULL; level++)
-        compact_level(store, level);
-    await_moves(store);
-    return outcome(cause, "compact", err);
-}
-
-void hf_store_compact(struct hf_store *store, struct hf_key first, struct hf_key last)
-{
-    const struct hf_raw_key lower = hf_pack_key(first);
-    const struct hf_raw_key upper = hf_pack_key(last);
-
-    compact(store, lower.bytes, upper.bytes, LAST_LEVEL_REWRITE);
-}
-
-bool hf_store_has_failed(struct hf_store *store)
-{
-    uint64_t errors = 0;
-
-    rocksdb_property_int(store->db, "rocksdb.background-errors", &errors);
-    return errors > 0;
-}
-
-struct hf_tables hf_store_tables(struct hf_store *store)
-{
-    const rocksdb_livefiles_t *files = rocksdb_livefiles(store->db);
-    struct hf_tables tables = {0};
-
-    for (int i = 0; i < rocksdb_livefiles_count(files); i++) {
-        const uint64_t blocks = (rocksdb_livefiles_size(files, i) + DISK_BLOCK - 1) / DISK_BLOCK;
-        const uint64_t size = blocks * DISK_BLOCK;
-        if (rocksdb_livefiles_level(files, i) < HF_LAST_LEVEL) {
-            tables.staged += size;
-        } else {
-            tables.at_rest += size;
-            tables.largest = HF_MAX(tables.largest, size);
-        }
-    }
-    rocksdb_livefiles_destroy(files);
-    return tables;
-}
-
-uint64_t hf_store_size(struct hf_store *store, struct hf_key from, struct hf_key to)
-{
-    const struct hf_raw_key lower = hf_pack_key(from);
-    const struct hf_raw_key upper = hf_pack_key(to);
-    const char *const lowers[] = {lower.bytes};
-    const char *const uppers[] = {upper.bytes};
-    const size_t sizes[] = {HF_KEY_SIZE};
-    uint64_t size = 0;
-    char *cause = NULL;
-
-    rocksdb_approximate_sizes(store->db, 1, lowers, sizes, uppers, sizes, &size, &cause);
-    rocksdb_free(cause);
-    return size;
-}
-
-bool hf_store_list_tables(struct hf_store *store, struct hf_ranges *numbers)
-{
-    const rocksdb_livefiles_t *files = rocksdb_livefiles(store->db);
-    bool ok = true;
-
-    for (int i = 0; i < rocksdb_livefiles_count(files) && ok; i++) {
-        const char *name = rocksdb_livefiles_name(files, i);
-        const uint64_t number = strtoull(name + (name[0] == '/'), NULL, 10);
-        ok = hf_ranges_add(numbers, (struct hf_range){number, number + 1}, NULL);
-    }
-    rocksdb_livefiles_destroy(files);
-    return ok;
-}
-
-struct hf_table_writer {
-    rocksdb_sstfilewriter_t *file;
-    char *cause;
-    bool has_entries;
-};
-
-struct hf_table_writer *hf_table_writer_new(const struct hf_store_options *options,
-                                            const char *name)
-{
-    struct hf_table_writer *writer = calloc(1, sizeof *writer);
-    char path[PATH_MAX];
-
-    if (writer == NULL)
-        return NULL;
-    rocksdb_envoptions_t *environment = rocksdb_envoptions_create();
-    rocksdb_options_t *settings = rocksdb_options_create();
-    tune(settings, options->unit, &writer->cause);
-    writer->file = rocksdb_sstfilewriter_create(environment, settings);
-    snprintf(path, sizeof path, "%s/%s", options->dir, name);
-    if (writer->cause == NULL)
-        rocksdb_sstfilewriter_open(writer->file, path, &writer->cause);
-    rocksdb_options_destroy(settings);
-    rocksdb_envoptions_destroy(environment);
-    return writer;
-}
-
-void hf_table_writer_put(struct hf_table_writer *writer, struct hf_key key, struct hf_bytes value)
-{
-    if (writer->cause == NULL)
-        rocksdb_sstfilewriter_put(writer->file, hf_pack_key(key).bytes, HF_KEY_SIZE,
-                                  (const char *)value.data, value.size, &writer->cause);
-    writer->has_entries = true;
-}
-
-enum hf_status hf_table_writer_end(struct hf_table_writer *writer, struct hf_error *err)
-{
-    if (writer->cause == NULL && writer->has_entries)
-        rocksdb_sstfilewriter_finish(writer->file, &writer->cause);
-    rocksdb_sstfilewriter_destroy(writer->file);
-
-    const enum hf_status status = outcome(writer->cause, "salvage", err);
-    free(writer);
-    return status;
+    return hf_store_outcome(cause, "read", err);
 }

@@ -6,6 +6,7 @@
 #include "bench/rounds.h"
 #include "bench/sides.h"
 #include "bench/sink.h"
+#include "support/harm.h"
 #include "support/port.h"
 #include "support/scratch.h"
 
@@ -18,6 +19,7 @@ enum cost {
     MEMORY_MIB,
     DISK_BYTES, /* A reading. */
     START_S,
+    HEALING_START_S,
     INTAKE_PER_S,
     REPLAY_PER_S,
     COST_COUNT
@@ -30,6 +32,14 @@ static void note_memory(const struct hf_broker *gateway, double *costs)
     costs[MEMORY_MIB] = HF_MAX(costs[MEMORY_MIB], mib);
 }
 
+static double time_start(struct hf_broker *gateway)
+{
+    const double began = hf_seconds();
+
+    hf_broker_start(gateway);
+    return hf_seconds() - began;
+}
+
 static void fill_and_restart(struct hf_broker *gateway, uint64_t count, int stop_signal,
                              double *costs)
 {
@@ -38,9 +48,15 @@ static void fill_and_restart(struct hf_broker *gateway, uint64_t count, int stop
     hf_process_end(&gateway->process, stop_signal);
     costs[DISK_BYTES] = (double)hf_dir_size(gateway->dir) / (double)count;
 
-    const double began = hf_seconds();
-    hf_broker_start(gateway);
-    costs[START_S] = hf_seconds() - began;
+    costs[START_S] = time_start(gateway);
+    note_memory(gateway, costs);
+}
+
+static void damage_and_restart(struct hf_broker *gateway, double *costs)
+{
+    hf_process_end(&gateway->process, SIGKILL);
+    hf_harm(hf_largest_file(gateway->journal_dir, "MANIFEST-*"), HF_HARM_ZERO);
+    costs[HEALING_START_S] = time_start(gateway);
     note_memory(gateway, costs);
 }
 
@@ -52,6 +68,7 @@ static void holdfast(const void *context, double *costs)
         hf_side_holdfast(upstream, "journal_sync 100ms", "replay_rate unlimited");
 
     fill_and_restart(gateway, count, SIGKILL, costs);
+    damage_and_restart(gateway, costs);
     hf_side_expect_queued(gateway, count);
     costs[REPLAY_PER_S] = hf_sink_drain(upstream, count);
     note_memory(gateway, costs);
@@ -81,6 +98,8 @@ static void print_sizes(const struct hf_figure *ours, const char *name,
                                  peer[DISK_BYTES], .most = 45});
     hf_table_row((struct hf_row){"Start, until listening", "s", ours[START_S], name, peer[START_S],
                                  .most = 1});
+    hf_table_row(
+        (struct hf_row){"Start with a journal to rebuild", "s", .holdfast = ours[HEALING_START_S]});
 }
 
 static void print_growth(const struct hf_figure *ours, const struct hf_figure *tenth)

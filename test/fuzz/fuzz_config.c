@@ -6,21 +6,14 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "fuzz.h"
 #include "holdfast/config.h"
 #include "holdfast/topic.h"
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static const char *const files[] = {"holdfast.conf", "mosquitto.conf", "block.conf"};
 static char scratch[] = "/tmp/holdfast-fuzz-XXXXXX";
 static int scratch_fd = -1;
 static int start_fd = -1;
-
-static void require(bool holds)
-{
-    if (!holds)
-        abort();
-}
 
 static void remove_scratch(void)
 {

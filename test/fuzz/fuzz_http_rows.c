@@ -3,9 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "fuzz.h"
 #include "uplink/http_format.h"
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static void get_note(void *context, const char *name, struct hf_buffer *value)
 {

@@ -3,25 +3,18 @@
  * The first byte picks the options. Each byte after it is an action, and a number for that. */
 #include <stdlib.h>
 
+#include "fuzz.h"
 #include "holdfast/properties.h"
 #include "holdfast/topic.h"
 #include "mqtt/session.h"
 
 #define TOKENS 32
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
-
 struct run {
     struct hf_mqtt_session session;
     int64_t now_ms;
     bool in_flight[TOKENS];
 };
-
-static void require(bool holds)
-{
-    if (!holds)
-        abort();
-}
 
 static void on_up(void *context, const struct hf_mqtt_limits *limits)
 {

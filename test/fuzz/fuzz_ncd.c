@@ -7,11 +7,10 @@
 #include <cjson/cJSON.h>
 #include <stdlib.h>
 
+#include "fuzz.h"
 #include "holdfast/ncd.h"
 #include "ncd/hex.h"
 #include "ncd/layout.h"
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 enum step {
     RAW,

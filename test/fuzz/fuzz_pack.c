@@ -6,12 +6,11 @@
 #include <stdlib.h>
 #include <zstd.h>
 
+#include "fuzz.h"
 #include "holdfast/pack.h"
 #include "holdfast/topic.h"
 #include "pack/edits.h"
 #include "pack/seen.h"
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 #define MOST_MESSAGES 64
 

@@ -2,18 +2,11 @@
  * something that decodes the same. */
 #include <stdlib.h>
 
+#include "fuzz.h"
 #include "journal/format.h"
 #include "journal/raw.h"
 
 #define POSITION 1000
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
-
-static void require(bool holds)
-{
-    if (!holds)
-        abort();
-}
 
 static void try_record(struct hf_bytes bytes)
 {

@@ -380,10 +380,16 @@ START_TEST(with_no_room_at_all_healing_waits_and_loses_nothing)
     hf_disk_fill(&disk);
     hf_rig_open(&rig);
     hf_rig_queue(&rig, "takes an id", HF_LANE_NORMAL);
+    hf_journal_set_note(rig.journal, "takes", "an id", hf_bytes_of("too"));
+    expect_new_note();
+    ck_assert_uint_eq(hf_rig_tally(&rig).queued, QUEUED);
     ck_assert_int_eq(hf_rig_offer(&rig, rig.queue), HF_EFULL);
     hf_disk_unfill(&disk);
     hf_assert_eventually(hf_rig_stats(&rig).fault.text[0] == '\0');
     ck_assert_uint_eq(drain_and_count_loss(), 0);
+    hf_rig_close(&rig);
+    hf_rig_open(&rig);
+    expect_new_note();
     hf_rig_close(&rig);
     hf_disk_remove(&disk);
 }
