@@ -77,6 +77,15 @@ bool hf_packer_write(struct hf_packer *packer, const struct hf_packed *messages,
                      struct hf_buffer *out);
 bool hf_packer_commit(struct hf_packer *packer);
 
+/* What unpacking takes, in bytes: those of the frame once it is decompressed, and for each message
+ * its text, or its model if that is longer, and HF_PACK_MESSAGE_WORK. */
+struct hf_pack_work {
+    uint64_t most;
+    uint64_t done; /* After a failure too. */
+};
+
+#define HF_PACK_MESSAGE_WORK 64
+
 /* One unpacker serves any number of streams. */
 struct hf_unpacker;
 
@@ -87,9 +96,10 @@ void hf_unpacker_free(struct hf_unpacker *unpacker);
 /* Reads a body from anyone, in bounded time and memory, and moves history on. The messages have
  * valid topics and properties, and last until the next call. A failure leaves history as it was.
  *
- * Errors: HF_EFORMAT, HF_ENOMEM. */
+ * Errors: HF_EBUSY (it would take more than work->most), HF_EFORMAT, HF_ENOMEM. */
 enum hf_status hf_unpacker_read(struct hf_unpacker *unpacker, struct hf_pack_history *history,
-                                struct hf_bytes body, const struct hf_packed **messages,
-                                size_t *count, struct hf_error *err);
+                                struct hf_bytes body, struct hf_pack_work *work,
+                                const struct hf_packed **messages, size_t *count,
+                                struct hf_error *err);
 
 #endif

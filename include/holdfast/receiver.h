@@ -29,8 +29,8 @@ struct hf_receiver *hf_receiver_new(struct hf_journal *journal, const struct hf_
 void hf_receiver_free(struct hf_receiver *receiver);
 
 /* After HF_OK, *receipt is for that client alone and lasts until the next call. A pack that is
- * malformed or not allowed gives HF_OK too, with a receipt that says so. After a failure nothing
- * has been taken, and the pack must not be acknowledged.
+ * malformed, not allowed or past the limit on work gives HF_OK too, with a receipt that says so.
+ * After a failure nothing has been taken, and the pack must not be acknowledged.
  *
  * Errors: as hf_journal_append(). */
 enum hf_status hf_receiver_take(struct hf_receiver *receiver, const struct hf_parcel *parcel,

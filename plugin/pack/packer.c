@@ -5,6 +5,7 @@
 
 #include "edits.h"
 #include "spool.h"
+#include "text.h"
 
 #define LEVEL 7
 #define PLACES 8192

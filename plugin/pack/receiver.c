@@ -10,6 +10,7 @@ struct hf_receiver {
     const struct hf_log *log;
     struct hf_log_ration refusals;
     struct hf_senders senders;
+    struct hf_bucket allowance;
     struct hf_unpacker *unpacker; /* Made for the first pack. */
     struct hf_pack_head head;     /* This and the rest are of the pack at hand. */
     struct hf_buffer patterns;
@@ -22,7 +23,8 @@ struct hf_receiver *hf_receiver_new(struct hf_journal *journal, const struct hf_
     struct hf_receiver *receiver = malloc(sizeof *receiver);
 
     if (receiver != NULL)
-        *receiver = (struct hf_receiver){.log = log, .senders.journal = journal};
+        *receiver = (struct hf_receiver){
+            .log = log, .senders.journal = journal, .allowance.rate = HF_SHARED_ALLOWANCE};
     return receiver;
 }
 
@@ -178,25 +180,46 @@ static enum hf_status store(struct hf_receiver *receiver, const struct hf_parcel
                            : HF_OK;
 }
 
-/* Errors: HF_EFORMAT, HF_ENOTFOUND (the sender's terms are out of date), and as the store. */
-static enum hf_status unpack(struct hf_receiver *receiver, const struct hf_parcel *parcel,
-                             struct hf_pack_sender *sender, struct hf_bytes body,
+/* Errors: as hf_unpacker_read(), and HF_ENOTFOUND (the sender's terms are out of date). */
+static enum hf_status unpack(struct hf_receiver *receiver, struct hf_pack_sender *sender,
+                             struct hf_bytes body, const struct hf_packed **messages, size_t *count,
                              struct hf_error *err)
 {
-    const struct hf_packed *messages = NULL;
-    size_t count = 0;
+    const struct hf_pack_claim claim = {&sender->allowance, &receiver->allowance, body.size,
+                                        sender->heard_ms};
+    struct hf_pack_work work = hf_allowance_grant(&claim);
 
     if (receiver->unpacker == NULL && (receiver->unpacker = hf_unpacker_new()) == NULL)
         return hf_fail_memory(err);
     const enum hf_status status =
-        hf_unpacker_read(receiver->unpacker, &sender->history, body, &messages, &count, err);
-    if (status != HF_OK)
-        return status;
-    for (size_t i = 0; i < count; i++) {
-        if (!hf_pack_allows(hf_buffer_bytes(&receiver->patterns), messages[i].message.topic))
+        hf_unpacker_read(receiver->unpacker, &sender->history, body, &work, messages, count, err);
+    hf_allowance_charge(&claim, work);
+    for (size_t i = 0; status == HF_OK && i < *count; i++) {
+        if (!hf_pack_allows(hf_buffer_bytes(&receiver->patterns), (*messages)[i].message.topic))
             return HF_ENOTFOUND;
     }
-    return store(receiver, parcel, sender, messages, count, err);
+    return status;
+}
+
+static enum hf_status take_messages(struct hf_receiver *receiver, const struct hf_parcel *parcel,
+                                    struct hf_pack_sender *sender, struct hf_bytes body,
+                                    struct hf_error *err)
+{
+    const struct hf_packed *messages = NULL;
+    size_t count = 0;
+    enum hf_status status = unpack(receiver, sender, body, &messages, &count, err);
+    const bool refused = status == HF_EFORMAT || status == HF_EBUSY;
+
+    if (status == HF_OK)
+        status = store(receiver, parcel, sender, messages, count, err);
+    if (status == HF_OK) {
+        sender->next_number++;
+        return answer(receiver, HF_RECEIPT_TAKEN);
+    }
+    hf_senders_close(&receiver->senders, sender);
+    if (refused)
+        return refuse(receiver, parcel, err);
+    return status == HF_ENOTFOUND ? answer(receiver, HF_RECEIPT_AGAIN) : status;
 }
 
 static enum hf_status take(struct hf_receiver *receiver, const struct hf_parcel *parcel,
@@ -217,16 +240,7 @@ static enum hf_status take(struct hf_receiver *receiver, const struct hf_parcel 
         return greet(receiver, parcel, sender);
     if (!sender->streaming || sender->stream != head->stream || sender->next_number != head->number)
         return answer(receiver, HF_RECEIPT_AGAIN);
-
-    const enum hf_status status = unpack(receiver, parcel, sender, in.rest, err);
-    if (status == HF_OK) {
-        sender->next_number++;
-        return answer(receiver, HF_RECEIPT_TAKEN);
-    }
-    hf_senders_close(&receiver->senders, sender);
-    if (status == HF_EFORMAT)
-        return refuse(receiver, parcel, err);
-    return status == HF_ENOTFOUND ? answer(receiver, HF_RECEIPT_AGAIN) : status;
+    return take_messages(receiver, parcel, sender, in.rest, err);
 }
 
 enum hf_status hf_receiver_take(struct hf_receiver *receiver, const struct hf_parcel *parcel,

@@ -27,6 +27,7 @@ static bool load(struct hf_senders *senders)
     struct hf_pack_sender *table = calloc(HF_MOST_SENDERS, sizeof *table);
     for (size_t i = 0; table != NULL && i < HF_MOST_SENDERS; i++) {
         table[i].waits_below = hf_queue_tail(senders->waiting);
+        table[i].allowance.rate = HF_OWN_ALLOWANCE;
         name_place(&table[i], i);
         hf_journal_get_note(senders->journal, NOTE_KIND, table[i].place, note);
         if (note->size >= sizeof table[i].key) {

@@ -4,6 +4,7 @@
 #ifndef HOLDFAST_PACK_SENDERS_H
 #define HOLDFAST_PACK_SENDERS_H
 
+#include "allowance.h"
 #include "holdfast/journal.h"
 #include "holdfast/pack.h"
 #include "seen.h"
@@ -20,6 +21,7 @@ struct hf_pack_sender {
     char place[8];
     int64_t heard_ms;
     uint64_t waits_below; /* Its messages in `waiting` have positions below this. */
+    struct hf_bucket allowance;
     bool streaming;
     uint32_t stream;
     uint64_t next_number;

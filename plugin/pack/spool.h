@@ -5,9 +5,6 @@
 
 #include "holdfast/pack.h"
 
-/* The most that a text adds to its message's size, with its own size before it. */
-#define HF_TEXT_OVERHEAD 10
-
 struct hf_spool {
     struct hf_buffer row;
     struct hf_buffer starts; /* A size_t for each text. */
@@ -15,11 +12,6 @@ struct hf_spool {
     size_t old_count; /* Those of the history. */
     size_t old_size;
 };
-
-/* Replaces what text held. */
-void hf_text_of(const struct hf_packed *packed, struct hf_buffer *text);
-/* Returns NULL, or a static phrase that says what is wrong. The message borrows from text. */
-const char *hf_text_read(struct hf_bytes text, struct hf_packed *packed);
 
 /* These three return false when out of memory. */
 bool hf_spool_begin(struct hf_spool *spool, const struct hf_pack_history *history);

@@ -3,6 +3,7 @@
 
 #include "edits.h"
 #include "spool.h"
+#include "text.h"
 
 #define MOST_TEXT_BYTES (HF_PACK_MOST_BYTES + (size_t)HF_PACK_MOST_MESSAGES * HF_TEXT_OVERHEAD)
 /* Edits can take more room than the text that they stand for. */
@@ -17,6 +18,7 @@ struct hf_unpacker {
     struct hf_buffer text;
     struct hf_packed messages[HF_PACK_MOST_MESSAGES];
     size_t count;
+    struct hf_pack_work *work;
 };
 
 struct hf_unpacker *hf_unpacker_new(void)
@@ -41,6 +43,14 @@ void hf_unpacker_free(struct hf_unpacker *unpacker)
     free(unpacker);
 }
 
+static enum hf_status add_work(struct hf_pack_work *work, uint64_t more, struct hf_error *err)
+{
+    if (more > work->most - work->done)
+        return hf_fail(err, HF_EBUSY, "packs that are far larger unpacked come too fast");
+    work->done += more;
+    return HF_OK;
+}
+
 static enum hf_status inflate(struct hf_unpacker *unpacker, const struct hf_pack_history *history,
                               struct hf_bytes frame, struct hf_error *err)
 {
@@ -51,6 +61,9 @@ static enum hf_status inflate(struct hf_unpacker *unpacker, const struct hf_pack
         return hf_fail(err, HF_EFORMAT, "it is not one zstd frame that states its size");
     if (size > MOST_COLUMN_BYTES)
         return hf_fail(err, HF_EFORMAT, TOO_LARGE);
+    const enum hf_status status = add_work(unpacker->work, size, err);
+    if (status != HF_OK)
+        return status;
     hf_buffer_clear(&unpacker->inflated);
     uint8_t *data = hf_buffer_reserve(&unpacker->inflated, (size_t)size + 1);
     if (data == NULL)
@@ -104,6 +117,7 @@ static enum hf_status read_text(struct hf_unpacker *unpacker, struct hf_error *e
     struct hf_scanner *columns = unpacker->columns;
     struct hf_spool *spool = &unpacker->spool;
     const uint64_t back = hf_scan_varint(&columns[HF_COLUMN_LAYOUT]);
+    struct hf_bytes model = {0};
     struct hf_bytes text;
 
     if (back > spool->count)
@@ -112,7 +126,7 @@ static enum hf_status read_text(struct hf_unpacker *unpacker, struct hf_error *e
     if (back == 0) {
         text = hf_scan_bytes(&columns[HF_COLUMN_TEXT], hf_scan_varint(&columns[HF_COLUMN_LAYOUT]));
     } else {
-        const struct hf_bytes model = hf_spool_at(spool, spool->count - (size_t)back);
+        model = hf_spool_at(spool, spool->count - (size_t)back);
         if (model.size == 0 || model.size > HF_MOST_MODEL ||
             !hf_edits_apply(model, columns, &unpacker->text))
             return hf_fail(err, HF_EFORMAT, "its edits do not fit the message that they refer to");
@@ -120,6 +134,10 @@ static enum hf_status read_text(struct hf_unpacker *unpacker, struct hf_error *e
     }
     if (spool->row.size - spool->old_size + text.size > MOST_TEXT_BYTES)
         return hf_fail(err, HF_EFORMAT, TOO_LARGE);
+    const enum hf_status status =
+        add_work(unpacker->work, HF_MAX(text.size, model.size) + HF_PACK_MESSAGE_WORK, err);
+    if (status != HF_OK)
+        return status;
     return !unpacker->text.failed && hf_spool_add(spool, text) ? HF_OK : hf_fail_memory(err);
 }
 
@@ -144,14 +162,16 @@ static enum hf_status read_messages(struct hf_unpacker *unpacker, uint32_t check
 }
 
 enum hf_status hf_unpacker_read(struct hf_unpacker *unpacker, struct hf_pack_history *history,
-                                struct hf_bytes body, const struct hf_packed **messages,
-                                size_t *count, struct hf_error *err)
+                                struct hf_bytes body, struct hf_pack_work *work,
+                                const struct hf_packed **messages, size_t *count,
+                                struct hf_error *err)
 {
     struct hf_scanner in = {.rest = body};
     const uint32_t checksum = (uint32_t)hf_scan_uint(&in, 4);
     size_t dropped = 0;
     enum hf_status status;
 
+    unpacker->work = work;
     if ((status = inflate(unpacker, history, in.rest, err)) != HF_OK ||
         (status = read_names(unpacker, err)) != HF_OK)
         return status;

@@ -42,7 +42,8 @@ static bool read_forged(struct hf_bytes forged)
     size_t count = 0;
     struct hf_error err;
 
-    if (hf_unpacker_read(unpacker, &history, forged, &messages, &count, &err) != HF_OK)
+    if (hf_unpacker_read(unpacker, &history, forged, &(struct hf_pack_work){.most = UINT64_MAX},
+                         &messages, &count, &err) != HF_OK)
         return true;
     for (size_t i = 0; i < count; i++) {
         if (hf_topic_name_fault(messages[i].message.topic) != NULL || messages[i].message.qos > 2)
@@ -100,8 +101,9 @@ static void round_trip(struct hf_scanner in)
             name % 5 == 0};
     } while (in.rest.size > 0 && count < MOST_MESSAGES);
     if (!hf_packer_write(packer, sent, count, &body) || !hf_packer_commit(packer) ||
-        hf_unpacker_read(unpacker, &history, hf_buffer_bytes(&body), &got, &got_count, &err) !=
-            HF_OK ||
+        hf_unpacker_read(unpacker, &history, hf_buffer_bytes(&body),
+                         &(struct hf_pack_work){.most = UINT64_MAX}, &got, &got_count,
+                         &err) != HF_OK ||
         got_count != count)
         abort();
     for (size_t i = 0; i < count; i++) {

@@ -2,6 +2,7 @@
 #include <mqtt_protocol.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <zstd.h>
 
 #include "holdfast/pack.h"
 #include "holdfast/properties.h"
@@ -100,23 +101,64 @@ START_TEST(a_message_keeps_its_flags_and_properties)
 }
 END_TEST
 
-static void send_from_another(const struct hf_packed *messages, size_t count)
+/* Opens a stream as that client, and sends its first pack. */
+static void send_body(const char *clientid, struct hf_bytes body)
 {
-    struct hf_packer *packer = hf_packer_new();
+    char *topic = hf_format(HF_PACK_TOPIC "%s", clientid);
     struct hf_buffer packs[2] = {0};
 
     hf_pack_put_head(&packs[0], HF_PACK_HELLO, 1, 0);
     hf_pack_put_head(&packs[1], HF_PACK_MESSAGES, 1, 1);
-    hf_packer_restart(packer, 0);
-    ck_assert(hf_packer_write(packer, messages, count, &packs[1]));
+    hf_buffer_put_bytes(&packs[1], body);
     for (size_t i = 0; i < HF_COUNT(packs); i++) {
-        hf_publish_once((struct hf_client_options){.port = site.upstream->port, .session = "other"},
-                        (struct hf_publication){HF_PACK_TOPIC "other", hf_buffer_bytes(&packs[i]),
-                                                1, false, NULL});
+        hf_publish_once(
+            (struct hf_client_options){.port = site.upstream->port, .session = clientid},
+            (struct hf_publication){topic, hf_buffer_bytes(&packs[i]), 1, false, NULL});
         hf_buffer_free(&packs[i]);
     }
+    free(topic);
+}
+
+static void send_from_another(const struct hf_packed *messages, size_t count)
+{
+    struct hf_packer *packer = hf_packer_new();
+    struct hf_buffer body = {0};
+
+    hf_packer_restart(packer, 0);
+    ck_assert(hf_packer_write(packer, messages, count, &body));
+    send_body("other", hf_buffer_bytes(&body));
+    hf_buffer_free(&body);
     hf_packer_free(packer);
 }
+
+/* Other clients spend the shared allowance on frames that turn out to be no packs. Returns whether
+ * the gateway has been turned down. */
+static bool crowd_out(struct hf_bytes frame)
+{
+    static char blank[50000];
+
+    for (char id[] = "a"; id[0] <= 'd'; id[0]++)
+        send_body(id, frame);
+    memset(blank, ' ', sizeof blank - 1);
+    hf_site_say("sensor_data/blank", blank);
+    return limit_has("come too fast");
+}
+
+START_TEST(a_gateway_that_is_turned_down_for_work_retries_and_loses_nothing)
+{
+    uint8_t *zeroes = hf_must_alloc(2 * HF_PACK_MOST_BYTES);
+    uint8_t body[2048] = {0};
+    const size_t size = ZSTD_compress(body + 4, sizeof body - 4, zeroes, 2 * HF_PACK_MOST_BYTES, 1);
+
+    free(zeroes);
+    ck_assert(!ZSTD_isError(size));
+    start(UNPACK, (struct hf_site_plan){0});
+    hf_await(crowd_out((struct hf_bytes){body, 4 + size}));
+    hf_site_publish(100);
+    assert_all_arrive_once();
+    ck_assert_uint_eq(unpacked_count(), hf_site_report().accepted);
+}
+END_TEST
 
 /* They pack into a few bytes, and must not cost the receiver the square of their number. */
 START_TEST(a_great_many_properties_do_not_stall_the_receiver)
@@ -446,6 +488,7 @@ Suite *hf_test_suite(void)
     tcase_add_test(rights, a_right_that_is_taken_away_holds_at_once);
     hf_add_table_test(rights, the_acl_needs_one_line_and_status_names_it, protocols);
     hf_add_table_test(sizes, packs_shrink_to_the_servers_limit, limits);
+    tcase_add_test(sizes, a_gateway_that_is_turned_down_for_work_retries_and_loses_nothing);
     tcase_add_test(sizes, a_large_message_passes_or_is_parked_with_its_reason);
     tcase_add_test(sizes, a_full_receiver_takes_nothing_until_it_has_room);
     return suite;

@@ -4,7 +4,7 @@
 #include <zstd.h>
 
 #include "holdfast/pack.h"
-#include "pack/seen.h"
+#include "pack/allowance.h"
 #include "support/shapes.h"
 #include "support/suite.h"
 
@@ -19,6 +19,8 @@ static struct hf_pack_history history;
 static struct hf_buffer body;
 static const struct hf_packed *got;
 static size_t got_count;
+static uint64_t most_work = UINT64_MAX;
+static struct hf_pack_work work;
 static struct hf_error err;
 
 static void begin(void)
@@ -39,7 +41,9 @@ static void end(void)
 
 static enum hf_status read_body(void)
 {
-    return hf_unpacker_read(unpacker, &history, hf_buffer_bytes(&body), &got, &got_count, &err);
+    work = (struct hf_pack_work){.most = most_work};
+    return hf_unpacker_read(unpacker, &history, hf_buffer_bytes(&body), &work, &got, &got_count,
+                            &err);
 }
 
 static bool is_same(const struct hf_packed *a, const struct hf_packed *b)
@@ -251,45 +255,30 @@ START_TEST(the_unpacked_size_is_bounded)
 }
 END_TEST
 
-static void store_and_load(struct hf_seen *seen)
+/* Large by zstd, large by edits, and many. */
+static const struct {
+    size_t count;
+    size_t size;
+} costly[] = {{1, 1 << 20}, {128, 8000}, {HF_PACK_MOST_MESSAGES, 0}};
+
+START_TEST(unpacking_stops_at_the_work_that_is_allowed)
 {
-    hf_buffer_clear(&body);
-    hf_seen_write(seen, &body);
-    hf_seen_free(seen);
-    hf_seen_read(seen, hf_buffer_bytes(&body));
-}
+    static const uint8_t zeroes[1 << 20];
+    static struct hf_packed sent[HF_PACK_MOST_MESSAGES];
+    const size_t count = costly[_i].count;
 
-START_TEST(what_was_seen_is_kept_as_ranges)
-{
-    struct hf_seen seen = {0};
-    uint64_t fresh = 0;
+    for (size_t i = 0; i < count; i++)
+        sent[i] = (struct hf_packed){{.topic = BYTES("t"), .payload = {zeroes, costly[_i].size}},
+                                     .position = i};
+    ck_assert(hf_packer_write(packer, sent, count, &body));
+    most_work = HF_FREE_WORK_PER_BYTE * body.size;
+    ck_assert_int_eq(read_body(), HF_EBUSY);
+    ck_assert_uint_le(work.done, most_work);
+    ck_assert_uint_eq(history.size, 0);
 
-    for (uint64_t i = 0; i < 5000; i++)
-        fresh += (uint64_t)hf_seen_add(&seen, 7, 900000 + i) + hf_seen_add(&seen, 7, i);
-    store_and_load(&seen);
-    ck_assert_uint_eq(fresh, 10000);
-    ck_assert_uint_lt(body.size, 20);
-    ck_assert(!hf_seen_add(&seen, 7, 4999) && !hf_seen_add(&seen, 7, 900000));
-    ck_assert(hf_seen_add(&seen, 7, 5000) && hf_seen_add(&seen, 8, 1));
-    ck_assert(hf_seen_add(&seen, 0, 1) && hf_seen_add(&seen, 0, 1));
-    hf_seen_free(&seen);
-}
-END_TEST
-
-START_TEST(too_much_to_remember_errs_towards_twice)
-{
-    struct hf_seen seen = {0};
-    uint64_t fresh = 0;
-
-    for (uint64_t i = 0; i < 100000; i += 2)
-        hf_seen_add(&seen, 1 + i / 2000, i);
-    store_and_load(&seen);
-    ck_assert_uint_lt(body.size, 2048);
-    ck_assert(!hf_seen_add(&seen, 50, 99998));
-    for (uint64_t i = 1; i < 100000; i += 2)
-        fresh += hf_seen_add(&seen, 1 + i / 2000, i);
-    ck_assert_uint_eq(fresh, 50000);
-    hf_seen_free(&seen);
+    most_work = UINT64_MAX;
+    ck_assert_ok(read_body(), &err);
+    ck_assert_uint_ge(work.done, count * (costly[_i].size + HF_PACK_MESSAGE_WORK));
 }
 END_TEST
 
@@ -304,7 +293,6 @@ Suite *hf_test_suite(void)
     tcase_add_test(tcase, format_1_reads_as_documented);
     hf_add_table_test(tcase, a_malformed_pack_is_refused_with_its_cause, faults);
     tcase_add_test(tcase, the_unpacked_size_is_bounded);
-    tcase_add_test(tcase, what_was_seen_is_kept_as_ranges);
-    tcase_add_test(tcase, too_much_to_remember_errs_towards_twice);
+    hf_add_table_test(tcase, unpacking_stops_at_the_work_that_is_allowed, costly);
     return suite;
 }

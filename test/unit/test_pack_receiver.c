@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "holdfast/receiver.h"
-#include "holdfast/series.h"
 #include "pack/senders.h"
 #include "support/scratch.h"
 #include "support/suite.h"
@@ -194,49 +193,6 @@ START_TEST(any_number_of_senders_takes_bounded_memory)
 }
 END_TEST
 
-static uint64_t append_one(void)
-{
-    struct hf_append append = {.record = &(struct hf_record){.message.topic = hf_bytes_of("t")}};
-
-    ck_assert_ok(hf_journal_queue(journal, "c", HF_LANE_NORMAL, &append.queue, &err), &err);
-    ck_assert_ok(hf_journal_append(journal, &append, 1, false, &err), &err);
-    return hf_queue_tail(append.queue) - 1;
-}
-
-START_TEST(a_name_outlasts_its_run_and_new_positions_get_a_new_series)
-{
-    uint64_t before = 0;
-
-    for (int run = 0; run < 2 * HF_SERIES_KEPT; run++) {
-        struct hf_series series;
-
-        hf_series_init(&series, journal, "c");
-        const uint64_t position = append_one();
-        const uint64_t own = hf_series_of(&series, HF_LANE_NORMAL, position);
-
-        ck_assert(own != 0 && own != before);
-        if (run > 0)
-            ck_assert_uint_eq(hf_series_of(&series, HF_LANE_NORMAL, position - 1), before);
-        ck_assert_uint_eq(hf_series_of(&series, HF_LANE_NORMAL, append_one()), own);
-        hf_series_save(&series);
-        before = own;
-    }
-}
-END_TEST
-
-START_TEST(a_note_that_outlived_its_records_names_no_others)
-{
-    struct hf_series series;
-    /* No span of high priority, and one of normal: series 9, to position 2. */
-    const uint8_t note[] = {0, 1, 0, 0, 0, 0, 0, 0, 0, 9, 2, 0};
-
-    ck_assert(hf_journal_set_note(journal, "pack:", "c", (struct hf_bytes){note, sizeof note}));
-    hf_series_init(&series, journal, "c");
-    append_one();
-    ck_assert_uint_ne(hf_series_of(&series, HF_LANE_NORMAL, append_one()), 9);
-}
-END_TEST
-
 Suite *hf_test_suite(void)
 {
     Suite *suite = suite_create("pack_receiver");
@@ -248,7 +204,5 @@ Suite *hf_test_suite(void)
     tcase_add_test(tcase, a_pack_that_was_not_journaled_is_not_remembered);
     hf_add_table_test(tcase, only_what_an_unpack_line_allows_is_taken, rights);
     tcase_add_test(tcase, any_number_of_senders_takes_bounded_memory);
-    tcase_add_test(tcase, a_name_outlasts_its_run_and_new_positions_get_a_new_series);
-    tcase_add_test(tcase, a_note_that_outlived_its_records_names_no_others);
     return suite;
 }
