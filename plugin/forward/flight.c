@@ -137,7 +137,7 @@ void hf_flight_launch(struct hf_forward *forward, struct hf_flight *flight,
     flight->serial = ++forward->serial;
     flight->sent_ms = forward->now.boot_ms;
     flight->answered_at_send = forward->window.answered;
-    flight->alone = forward->hold.on || hf_judge_crowd(forward, flight) == 1;
+    flight->alone = (forward->hold.on && !flight->convoyed) || hf_judge_crowd(forward, flight) == 1;
     flight->overdue = false;
     flight->witnessed = hf_judge_is_witnessed(forward, flight);
     hf_flights_append(&forward->flying, flight);

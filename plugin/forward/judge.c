@@ -116,6 +116,7 @@ static void pass(struct hf_forward *forward, struct hf_flight *flight)
     if (forward->hold.on && forward->hold.scouting) {
         mark_passed_over(forward);
         memcpy(judge->overtaken, forward->hold.cursors[HF_SCOUT_KIND], sizeof judge->overtaken);
+        judge->overtaken[flight->lane] = HF_MAX(judge->overtaken[flight->lane], flight->position);
     } else if (forward->hold.on && flight->alone) {
         /* The head passed, so the fault was everyone's, and says nothing of those behind it. */
         clear_waiting_strikes(forward, false);
@@ -244,7 +245,11 @@ void hf_judge_verdict(void *context, uint64_t token, enum hf_verdict verdict, co
     forward->status.last_error = forward->link.refusal;
     hf_newest_fall_behind(forward, flight);
     flight->history.hangs_up = false;
-    if (verdict == HF_VERDICT_LATER)
+    if (verdict == HF_VERDICT_LATER && forward->hold.scouting)
+        hf_scout_call_off(&forward->hold);
+    if (flight->convoyed)
+        hf_flight_wait(forward, flight);
+    else if (verdict == HF_VERDICT_LATER)
         defer(forward, flight);
     else if (verdict == HF_VERDICT_SUSPECT)
         hf_judge_strike(forward, flight, reason);

@@ -101,6 +101,30 @@ enum hf_limit hf_send_again(struct hf_forward *forward, struct hf_flights *list,
     return limit;
 }
 
+/* Takes a flight that has just been made, and frees it unless it goes. */
+static enum hf_limit launch_new(struct hf_forward *forward, struct hf_flight *flight,
+                                const struct hf_record *record)
+{
+    const enum hf_limit limit = record_limit(forward, flight, record);
+
+    if (limit == HF_LIMIT_NONE)
+        hf_flight_launch(forward, flight, record);
+    else
+        hf_flight_free(flight);
+    return limit;
+}
+
+enum hf_limit hf_send_convoyed(struct hf_forward *forward, enum hf_lane lane, uint64_t position,
+                               const struct hf_record *record)
+{
+    struct hf_flight *flight = hf_flight_new(forward, lane, position, record);
+
+    if (flight == NULL)
+        return HF_LIMIT_JOURNAL;
+    flight->ahead = flight->convoyed = true;
+    return launch_new(forward, flight, record);
+}
+
 enum origin {
     FROM_CURSOR,
     FROM_BEHIND,
@@ -120,14 +144,9 @@ static enum hf_limit send_new(struct hf_forward *forward, enum hf_lane lane, uin
                                   (lane == HF_LANE_HIGH && !hf_is_historical(forward, record)));
     flight->second = origin == FROM_REDO;
 
-    const enum hf_limit limit = record_limit(forward, flight, record);
-    if (limit != HF_LIMIT_NONE) {
-        hf_flight_free(flight);
-        return limit;
-    }
-    ++*position;
-    hf_flight_launch(forward, flight, record);
-    return HF_LIMIT_NONE;
+    const enum hf_limit limit = launch_new(forward, flight, record);
+    *position += limit == HF_LIMIT_NONE;
+    return limit;
 }
 
 /* Each of the offers below returns false if it has nothing. Otherwise it sets *limit, to
@@ -266,6 +285,9 @@ static enum hf_limit catch_up(struct hf_forward *forward)
 
 enum hf_limit hf_send(struct hf_forward *forward)
 {
+    /* What is left of a convoy counts as unsent, and would be in flight twice. */
+    if (forward->flying.first != NULL && forward->flying.first->convoyed)
+        return HF_LIMIT_REFUSALS;
     for (unsigned sent = 0; sent < MOST_AT_ONCE; sent++) {
         enum hf_limit limit = window_limit(forward, true);
 

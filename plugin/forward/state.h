@@ -3,7 +3,8 @@
  *   link.c    connects, backs off, and times out missing answers
  *   send.c    picks what goes next while all is well
  *   judge.c   rules on each answer and each hang-up: delivered, again, aside or parked
- *   hold.c    probes a server that refuses everything, to learn whose fault that is
+ *   hold.c    holds the queue while the server refuses everything, and tries its head in rounds
+ *   scout.c   looks behind a refused head for a message that passes, to learn whose fault it is
  *   group.c   halves a refused group until the message at fault is alone
  *   flight.c  keeps the lists that they all work on
  *   dress.c   adds what a message carries only on the wire: its stamp and time left
@@ -64,7 +65,8 @@ struct hf_flight {
     uint64_t answered_at_send;
     bool alone;     /* Nothing else may be in flight with it. */
     bool witnessed; /* Another message had passed since its first strike. */
-    bool ahead;     /* A scout from beyond the cursor: if it fails, it is simply forgotten. */
+    bool ahead;     /* Sent from beyond the cursor: if it fails, it is simply forgotten. */
+    bool convoyed;  /* It is ahead, and went in company, to be tried before a scout passes it. */
     bool overdue;   /* The link is being ended for want of its answer. */
 };
 
@@ -80,6 +82,7 @@ struct hf_lane_state {
     struct hf_ranges behind;   /* Passed by live_first. */
     struct hf_ranges redo;     /* Acknowledged when the primary host may have been dead. */
     struct hf_flights waiting; /* To be sent again, by position. */
+    uint64_t tried;            /* Holds have seen to it that all before this has been sent. */
 };
 
 enum hf_link_phase {
@@ -141,7 +144,14 @@ struct hf_hold {
     int64_t wait_ms;
     unsigned scouts[HF_SCOUT_WAYS]; /* Left in this round. */
     bool may_jump;
-    bool scouting; /* What is in flight is a scout. */
+    bool scouting;  /* What is in flight is a scout or a convoy. */
+    bool has_paved; /* In this round. */
+    unsigned leaps;
+    unsigned paved;    /* Messages sent alone to make way for another, */
+    uint64_t convoyed; /* and in company. */
+    enum hf_lane convoy_lane;
+    uint64_t convoy_end;
+    uint64_t tails[HF_SENT_LANES]; /* When the round began. */
     uint64_t cursors[HF_SCOUT_WAYS][HF_SENT_LANES];
     uint8_t refused_kinds[(UINT16_MAX + 1) / 8];
 };
@@ -205,8 +215,8 @@ struct hf_forward {
     struct hf_buffer properties; /* Of the message being sent. */
     struct hf_sweep *sweeps;     /* For each expire line, for each lane. */
     struct hf_log_ration drop_lines;
-    int64_t
-        expired_ms; /* The latest drop of each kind, so that only the first of a spell is logged. */
+    /* The latest drop of each kind, so that only the first of a spell is logged. */
+    int64_t expired_ms;
     int64_t oversize_ms;
     struct hf_primary primary;
     struct hf_newest newest;
@@ -271,6 +281,9 @@ void hf_send_begin_replay(struct hf_forward *forward);
 /* Whether the position has yet to be given a flight. */
 bool hf_is_unsent(const struct hf_lane_state *lane, uint64_t position);
 enum hf_limit hf_send(struct hf_forward *forward);
+/* Returns HF_LIMIT_NONE if the record has gone. */
+enum hf_limit hf_send_convoyed(struct hf_forward *forward, enum hf_lane lane, uint64_t position,
+                               const struct hf_record *record);
 /* Sends the first of a list again. Returns HF_LIMIT_NONE if the list has moved on. */
 enum hf_limit hf_send_again(struct hf_forward *forward, struct hf_flights *list,
                             struct hf_flight *flight);
@@ -291,7 +304,19 @@ unsigned hf_judge_doubt(const struct hf_forward *forward);
 void hf_hold_refused(struct hf_forward *forward, const struct hf_flight *flight, bool deferred);
 void hf_hold_passed(struct hf_forward *forward, const struct hf_flight *flight);
 bool hf_hold_is_long(const struct hf_forward *forward);
+/* The first message that waits to be sent again, or NULL. */
+struct hf_flight *hf_hold_head(const struct hf_forward *forward);
 enum hf_limit hf_hold_probe(struct hf_forward *forward);
+
+/* scout.c */
+/* With nothing in flight, gets on with the round's scouts, and may set *limit. False when none is
+ * left. */
+bool hf_scout(struct hf_forward *forward, enum hf_limit *limit);
+/* Sends more of the convoy that is under way. */
+enum hf_limit hf_scout_convoy(struct hf_forward *forward);
+/* Gives up the rest of the round's scouts. */
+void hf_scout_call_off(struct hf_hold *hold);
+bool hf_scout_sees_new_kind(struct hf_forward *forward);
 
 /* group.c */
 /* From now on the flight goes with half as many as it has just failed with. */

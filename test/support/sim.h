@@ -149,7 +149,6 @@ struct hf_sim_server {
 
     struct hf_buffer states[2]; /* Retained: of Sparkplug 3.0, then 2.2. */
     int64_t retained[HF_SIM_TOPICS];
-    bool troubled[HF_SIM_TOPICS];
     bool had_cause; /* Something was refused, or left unanswered again and again. */
     uint64_t distinct;
     uint64_t repeats;

@@ -326,8 +326,7 @@ static void send_record(struct hf_uplink *uplink, uint64_t token, const struct h
                                           .due_ms = HF_NEVER,
                                           .token = token,
                                           .number = number,
-                                          .retain = record->message.retain,
-                                          .alone = link->inflight == 0});
+                                          .retain = record->message.retain});
     message->flying = true;
     message->sends++;
     link->sends++;

@@ -17,7 +17,6 @@ struct hf_sim_packet {
     uint64_t token;
     uint32_t number;
     bool retain;
-    bool alone;
     bool ends_group;
     bool old_format;
     enum hf_verdict verdict;

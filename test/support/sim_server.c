@@ -9,18 +9,15 @@
 void hf_sim_left_unanswered(struct hf_sim *sim, struct hf_sim_message *message)
 {
     sim->server.had_cause |= ++message->unanswered >= UNANSWERED_TO_SUSPECT;
-    sim->server.troubled[message->kind.topic] |= sim->server.had_cause;
 }
 
 static void note_refusal(struct hf_sim *sim, struct hf_sim_message *message)
 {
     message->refused = true;
     sim->server.had_cause = true;
-    sim->server.troubled[message->kind.topic] = true;
 }
 
-/* A message may be passed if it was turned down or left unanswered, or by a lone scout if others on
- * its topic were. */
+/* A message may be passed only if it was itself turned down or left unanswered. */
 static void check_order(struct hf_sim *sim, const struct hf_sim_packet *packet)
 {
     const struct hf_sim_message *message = hf_sim_message(sim, packet->number);
@@ -38,11 +35,10 @@ static void check_order(struct hf_sim *sim, const struct hf_sim_packet *packet)
         hf_sim_check(sim, !missing || sim->server.had_cause,
                      "message %" PRIu32 " came before %" PRIu32 " for no reason", packet->number,
                      number);
-        hf_sim_check(sim, excused || (packet->alone && sim->server.troubled[earlier->kind.topic]),
-                     "message %" PRIu32 " came before %" PRIu32, packet->number, number);
-        if (excused && position == *ordered)
-            ++*ordered;
+        hf_sim_check(sim, excused, "message %" PRIu32 " came before %" PRIu32, packet->number,
+                     number);
     }
+    *ordered = HF_MAX(*ordered, message->position);
     sim->server.late += passes;
 }
 

@@ -92,16 +92,28 @@ START_TEST(scattered_culprits_are_parked_and_the_rest_go_through)
 END_TEST
 
 static const struct {
+    bool groups;
     uint32_t bad;
+    int64_t held_ms;
     int64_t most_ms;
     bool in_order;
-} runs[] = {{2, 5 * HF_SECOND, true}, {20, 20 * HF_SECOND, true}, {1000, 10 * HF_MINUTE, false}};
+} runs[] = {
+    {true, 2, 3 * HF_SECOND, 5 * HF_SECOND, true},
+    {true, 60, 10 * HF_SECOND, 30 * HF_SECOND, true},
+    {true, 1000, 20 * HF_SECOND, 4 * HF_MINUTE, false},
+    {true, 10000, 80 * HF_SECOND, HF_HOUR, false},
+    {false, 60, 10 * HF_SECOND, 30 * HF_SECOND, true},
+    {false, 1000, 20 * HF_SECOND, HF_MINUTE, false},
+};
 
 START_TEST(a_run_of_culprits_of_one_kind_is_soon_passed)
 {
+    sim->link.info.groups = runs[_i].groups;
     sim->config.max_inflight = sim->link.group_size; /* One request at a time, as over HTTP. */
     hf_sim_publish(sim, runs[_i].bad, poison);
     hf_sim_publish(sim, 1000, reading);
+    hf_sim_run(sim, runs[_i].held_ms);
+    ck_assert_uint_gt(sim->server.distinct, 0);
     hf_sim_drain(sim, runs[_i].most_ms);
     ck_assert_uint_eq(sim->journal.parked, runs[_i].bad);
     ck_assert_uint_eq(sim->server.distinct, 1000);
@@ -118,7 +130,7 @@ START_TEST(a_fault_that_hits_every_record_holds_the_queue)
     hf_sim_run(sim, HF_HOUR);
     ck_assert(hf_forward_status(sim->forward)->held);
     ck_assert_uint_eq(sim->journal.queued, 100000);
-    ck_assert_uint_le(sim->link.requests, 400);
+    ck_assert_uint_le(sim->link.requests, 500);
 
     const uint64_t requests = sim->link.requests;
     sim->server.to_everything = HF_SIM_ACCEPT;

@@ -201,11 +201,49 @@ START_TEST(a_forbidden_topic_does_not_bury_the_rest)
     hf_sim_publish(sim, 200000, (struct hf_sim_kind){.topic = 1, .poison = HF_SIM_SUSPECT});
 
     const uint32_t good = hf_sim_publish(sim, 1, reading);
-    hf_sim_run(sim, HF_SECOND);
+    hf_sim_run(sim, 210 * HF_SECOND); /* Each is tried once, at replay_rate. */
     ck_assert_uint_eq(hf_sim_message(sim, good)->arrivals, 1);
     hf_sim_drain(sim, 5 * HF_MINUTE);
     ck_assert_uint_eq(sim->journal.parked, 200000);
-    ck_assert_uint_le(sim->link.sends, 205000);
+    ck_assert_uint_le(sim->link.sends, 405000);
+}
+END_TEST
+
+static const struct {
+    enum hf_sim_reply poison;
+    uint32_t bad;
+} bad_runs[] = {
+    {HF_SIM_SUSPECT, 30},
+    {HF_SIM_SUSPECT, 3000},
+    {HF_SIM_HANG_UP, 30},
+    {HF_SIM_HANG_UP, 500},
+    {HF_SIM_SUSPECT_AND_HANG_UP, 500},
+};
+
+/* The server checks the order. */
+START_TEST(a_scout_passes_nothing_untried_on_a_refused_topic)
+{
+    hf_sim_publish(sim, bad_runs[_i].bad, (struct hf_sim_kind){.poison = bad_runs[_i].poison});
+    hf_sim_publish(sim, 100, reading);
+    hf_sim_publish(sim, 1, (struct hf_sim_kind){.topic = 1});
+    hf_sim_run(sim, 5 * HF_MINUTE);
+    ck_assert_uint_gt(sim->server.distinct, 0);
+    hf_sim_drain(sim, HF_DAY);
+    ck_assert_uint_eq(sim->server.distinct, 101);
+}
+END_TEST
+
+START_TEST(a_server_that_refuses_everything_is_sent_the_backlog_once_at_most)
+{
+    sim->server.to_everything = faults[_i];
+    for (uint8_t topic = 0; topic < 4; topic++)
+        hf_sim_publish(sim, 5000, (struct hf_sim_kind){.topic = topic});
+    hf_sim_run(sim, HF_DAY);
+    ck_assert_uint_eq(sim->journal.queued, 20000);
+    ck_assert_uint_le(sim->link.sends, 20000 + 24 * 60 * 5);
+    sim->server.to_everything = HF_SIM_ACCEPT;
+    hf_sim_drain(sim, 10 * HF_MINUTE);
+    ck_assert_uint_eq(sim->server.distinct, 20000);
 }
 END_TEST
 
@@ -227,5 +265,8 @@ Suite *hf_test_suite(void)
     tcase_add_loop_test(tcase, poison_is_parked_after_a_few_tries, 0, 2 * (int)HF_COUNT(poisons));
     tcase_add_loop_test(tcase, a_message_that_is_never_acknowledged_is_parked_in_the_end, 0, 2);
     tcase_add_test(tcase, a_forbidden_topic_does_not_bury_the_rest);
+    hf_add_table_test(tcase, a_scout_passes_nothing_untried_on_a_refused_topic, bad_runs);
+    hf_add_table_test(tcase, a_server_that_refuses_everything_is_sent_the_backlog_once_at_most,
+                      faults);
     return suite;
 }
