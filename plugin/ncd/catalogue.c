@@ -7,7 +7,7 @@
 static void print_keys(FILE *file, const struct hf_ncd_type *type)
 {
     const struct hf_ncd_field *fields = NULL;
-    bool streams = false;
+    bool streams = type->traits & HF_NCD_BARE_STREAMS;
     size_t count = 0;
 
     for (const struct hf_ncd_layout *layout = type->layouts; hf_ncd_is_layout(layout); layout++) {

@@ -8,7 +8,6 @@
 #include <string.h>
 
 #include "json.h"
-#include "notation.h"
 #include "stream.h"
 
 #define PAYLOAD_AT 12
@@ -16,10 +15,8 @@
 #define EXPLICIT_CLUSTER_AT 13
 #define LINK_TEST_CLUSTER 0x0094
 
-/* Type 40 sends its samples in payloads of this size, with the type where others have the battery.
- */
-#define TIME_DOMAIN_SIZE 180
-#define TIME_DOMAIN_TYPE 40
+/* The payloads of a bare stream have this size, and the type where others have the battery. */
+#define BARE_SIZE 180
 
 #define WAITING_MAX 128
 
@@ -50,15 +47,15 @@ static void on_reading(struct hf_ncd_decoder *decoder, const struct hf_ncd_packe
 
     if (!hf_ncd_require(output, packet, HF_NCD_AT_BODY))
         return;
-    if (payload.size == TIME_DOMAIN_SIZE &&
-        hf_ncd_uint(payload.data + HF_NCD_AT_BATTERY, 2) == TIME_DOMAIN_TYPE) {
-        hf_ncd_streams_add(&decoder->streams, packet, hf_ncd_find_type(TIME_DOMAIN_TYPE),
-                           &hf_ncd_time_domain_stream);
+    const struct hf_ncd_type *bare =
+        payload.size == BARE_SIZE ? hf_ncd_find_type(hf_ncd_type_at(packet, HF_NCD_AT_BATTERY))
+                                  : NULL;
+    if (hf_ncd_traits(bare) & HF_NCD_BARE_STREAMS) {
+        hf_ncd_streams_add(&decoder->streams, packet, bare, &hf_ncd_time_domain_stream);
         return;
     }
 
-    const struct hf_ncd_type *type =
-        hf_ncd_find_type((unsigned)hf_ncd_uint(payload.data + HF_NCD_AT_TYPE, 2));
+    const struct hf_ncd_type *type = hf_ncd_find_type(hf_ncd_type_at(packet, HF_NCD_AT_TYPE));
     const struct hf_ncd_layout *layout = type != NULL ? hf_ncd_find_layout(type, payload) : NULL;
     if (hf_ncd_on_notice(output, packet, layout))
         return;

@@ -1,5 +1,5 @@
-/* Writes JSON straight into a buffer, with numbers as JavaScript would print them. A tree of cJSON
- * nodes would take many times the memory of a waveform, and loses digits of 64-bit totals.
+/* Writes JSON straight into a buffer, with numbers as JavaScript would print them. A library's tree
+ * would take many times the memory of a waveform, and lose digits of 64-bit totals.
  *
  * key is NULL inside an array. Keys and texts are the program's own, and are not escaped. */
 #ifndef HOLDFAST_NCD_JSON_H

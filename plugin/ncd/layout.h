@@ -124,6 +124,8 @@ enum {
     HF_NCD_SAYS_MOFF = 1 << 4,      /* It has the mode MOFF. */
     HF_NCD_OTN_IS_INI = 1 << 5,     /* Its firmware 10 says OTN where it means INI. */
     HF_NCD_EMPTY_STREAMS = 1 << 6,  /* A stream of no packets reports an unattached probe. */
+    HF_NCD_LATE_RESULT = 1 << 7,    /* Its acknowledgements have their result one byte later. */
+    HF_NCD_BARE_STREAMS = 1 << 8,   /* It also sends packets of hf_ncd_time_domain_stream. */
 };
 
 struct hf_ncd_type {
@@ -135,11 +137,18 @@ struct hf_ncd_type {
 
 extern const struct hf_ncd_type hf_ncd_types[];
 extern const size_t hf_ncd_type_count;
+extern const struct hf_ncd_stream_format hf_ncd_time_domain_stream;
 
 /* Both return NULL if there is none. */
 const struct hf_ncd_type *hf_ncd_find_type(unsigned id);
 const struct hf_ncd_layout *hf_ncd_find_layout(const struct hf_ncd_type *type,
                                                struct hf_bytes payload);
+
+/* 0 for NULL. */
+static inline unsigned hf_ncd_traits(const struct hf_ncd_type *type)
+{
+    return type != NULL ? type->traits : 0;
+}
 
 static inline bool hf_ncd_is_layout(const struct hf_ncd_layout *layout)
 {
@@ -159,6 +168,8 @@ static inline int hf_ncd_s16(const uint8_t *bytes)
 {
     return (int)(hf_ncd_uint(bytes, 2) ^ 0x8000) - 0x8000;
 }
+
+bool hf_ncd_holds(struct hf_ncd_condition condition, struct hf_bytes payload);
 
 /* The shortest payload that the layout can read. */
 size_t hf_ncd_layout_size(const struct hf_ncd_layout *layout);

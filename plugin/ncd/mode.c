@@ -16,9 +16,6 @@ enum {
     AT_DATA = 7,
 };
 
-/* The three-phase current sensor puts its result one byte later. */
-#define LATE_RESULT_TYPE 28
-
 struct hf_ncd_sensor {
     uint64_t address;
     const char *mode;    /* Static; NULL until it is known. */
@@ -99,11 +96,6 @@ static const char *find_word(struct hf_bytes payload, size_t at, const char *con
     return *words;
 }
 
-static unsigned type_at(const struct hf_ncd_packet *packet, size_t at)
-{
-    return (unsigned)hf_ncd_uint(packet->payload.data + at, 2);
-}
-
 void hf_ncd_on_running(struct hf_ncd_output *output, const struct hf_ncd_packet *packet,
                        unsigned sensor_type)
 {
@@ -117,7 +109,7 @@ void hf_ncd_on_power_up(struct hf_ncd_output *output, const struct hf_ncd_packet
     const char *mode = find_word(packet->payload, AT_DATA, modes);
 
     if (mode != NULL)
-        change(output, packet, type_at(packet, AT_TYPE), mode);
+        change(output, packet, hf_ncd_type_at(packet, AT_TYPE), mode);
     else
         hf_ncd_discard(output, &output->counters.bad_payloads, packet,
                        "a power-up message names no known mode");
@@ -126,7 +118,7 @@ void hf_ncd_on_power_up(struct hf_ncd_output *output, const struct hf_ncd_packet
 void hf_ncd_on_config_error(struct hf_ncd_output *output, const struct hf_ncd_packet *packet)
 {
     if (hf_ncd_require(output, packet, AT_DATA))
-        change(output, packet, type_at(packet, AT_TYPE), "PGM");
+        change(output, packet, hf_ncd_type_at(packet, AT_TYPE), "PGM");
 }
 
 static void acknowledge(struct hf_ncd_output *output, const struct hf_ncd_packet *packet,
@@ -136,7 +128,8 @@ static void acknowledge(struct hf_ncd_output *output, const struct hf_ncd_packet
     const bool motion_off = (traits & HF_NCD_SAYS_MOFF) && data.size >= sizeof "MOFF" &&
                             memcmp(data.data, "MOFF", sizeof "MOFF") == 0;
     const char *mode = motion_off ? "MOFF" : "ACK";
-    const bool late = type_at(packet, AT_TYPE) == LATE_RESULT_TYPE && data.size > 0;
+    const struct hf_ncd_type *type = hf_ncd_find_type(hf_ncd_type_at(packet, AT_TYPE));
+    const bool late = (hf_ncd_traits(type) & HF_NCD_LATE_RESULT) && data.size > 0;
 
     enter(output, packet, mode, false);
     struct hf_buffer *out = begin_event(output, packet, sensor_type, mode);
@@ -155,9 +148,8 @@ void hf_ncd_on_config_reply(struct hf_ncd_output *output, const struct hf_ncd_pa
         return;
     /* Firmware 0 gives its type in one byte. */
     const bool short_type = bytes[AT_FIRMWARE] == 0 && bytes[AT_TYPE] != 0;
-    const unsigned sensor_type = short_type ? bytes[AT_TYPE] : type_at(packet, AT_TYPE);
-    const struct hf_ncd_type *type = hf_ncd_find_type(sensor_type);
-    const unsigned traits = type != NULL ? type->traits : 0;
+    const unsigned sensor_type = short_type ? bytes[AT_TYPE] : hf_ncd_type_at(packet, AT_TYPE);
+    const unsigned traits = hf_ncd_traits(hf_ncd_find_type(sensor_type));
     const char *mode = find_word(packet->payload, AT_DATA, modes);
 
     if (mode == NULL)
@@ -196,6 +188,6 @@ bool hf_ncd_on_notice(struct hf_ncd_output *output, const struct hf_ncd_packet *
 
     if (mode == NULL || (strcmp(mode, "FLY") == 0 && is_a_count(output, packet, layout)))
         return false;
-    change(output, packet, type_at(packet, HF_NCD_AT_TYPE), mode);
+    change(output, packet, hf_ncd_type_at(packet, HF_NCD_AT_TYPE), mode);
     return true;
 }

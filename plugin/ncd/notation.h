@@ -51,7 +51,7 @@ extern const struct hf_ncd_stream_format hf_ncd_vibration_stream, hf_ncd_mainten
     hf_ncd_vibration_adc_stream, hf_ncd_vibration_v4_stream, hf_ncd_seismic_stream,
     hf_ncd_ultrasound_stream, hf_ncd_noise_stream, hf_ncd_pro_stream, hf_ncd_early_pro_stream,
     hf_ncd_voltage_stream, hf_ncd_accelerometer_stream, hf_ncd_gyro_stream, hf_ncd_ppv_stream,
-    hf_ncd_current_stream, hf_ncd_time_domain_stream;
+    hf_ncd_current_stream;
 extern const struct hf_ncd_label hf_ncd_motion_labels[], hf_ncd_ppv_labels[];
 
 #endif

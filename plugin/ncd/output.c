@@ -5,9 +5,6 @@
 
 #include "json.h"
 
-/* More was for a waveform, which is rare. */
-#define KEPT_CAPACITY ((size_t)64 << 10)
-
 struct hf_buffer *hf_ncd_begin(struct hf_ncd_output *output)
 {
     hf_json_open(&output->json, NULL, '{');
@@ -58,8 +55,6 @@ void hf_ncd_emit(struct hf_ncd_output *output, enum hf_ncd_kind kind,
         output->counters.readings += kind == HF_NCD_READING;
         output->options.on_message(output->options.context, &message);
     }
-    if (out->capacity > KEPT_CAPACITY)
-        hf_buffer_free(out);
     hf_buffer_clear(out);
 }
 

@@ -18,6 +18,11 @@ struct hf_ncd_packet {
     struct hf_bytes payload; /* Borrowed, and never empty. */
 };
 
+static inline unsigned hf_ncd_type_at(const struct hf_ncd_packet *packet, size_t at)
+{
+    return (unsigned)hf_ncd_uint(packet->payload.data + at, 2);
+}
+
 struct hf_ncd_sensor;
 
 struct hf_ncd_output {

@@ -7,11 +7,6 @@
 #define PROBE_1_FAILED 0x02
 #define PROBE_2_FAILED 0x04
 
-static unsigned type_of(const struct hf_ncd_packet *packet)
-{
-    return (unsigned)hf_ncd_uint(packet->payload.data + HF_NCD_AT_TYPE, 2);
-}
-
 static void write_battery(struct hf_buffer *out, const uint8_t *bytes, unsigned traits)
 {
     const double raw = (double)hf_ncd_uint(bytes + HF_NCD_AT_BATTERY, 2);
@@ -38,15 +33,16 @@ struct hf_buffer *hf_ncd_begin_reading(struct hf_ncd_output *output,
 {
     const uint8_t *bytes = packet->payload.data;
     const uint8_t status = bytes[HF_NCD_AT_STATUS];
-    const unsigned traits = type != NULL ? type->traits : 0;
+    const unsigned traits = hf_ncd_traits(type);
+    const unsigned sensor_type = hf_ncd_type_at(packet, HF_NCD_AT_TYPE);
 
-    hf_ncd_on_running(output, packet, type_of(packet));
+    hf_ncd_on_running(output, packet, sensor_type);
     struct hf_buffer *out = hf_ncd_begin(output);
     hf_json_integer(out, "nodeId", bytes[HF_NCD_AT_NODE_ID]);
     hf_json_integer(out, "firmware", bytes[HF_NCD_AT_FIRMWARE]);
     write_battery(out, bytes, traits);
     hf_json_integer(out, "counter", bytes[HF_NCD_AT_COUNTER]);
-    hf_json_integer(out, "sensor_type", type_of(packet));
+    hf_json_integer(out, "sensor_type", sensor_type);
     if (type != NULL && !(traits & HF_NCD_NAMELESS))
         hf_json_text(out, "sensor_name", type->name);
     if (traits & HF_NCD_TWO_PROBES) {
@@ -88,7 +84,7 @@ void hf_ncd_publish_reading(struct hf_ncd_output *output, const struct hf_ncd_pa
         hf_json_text(out, "error", layout->error);
         hf_json_close(out, '}');
     }
-    hf_ncd_emit(output, HF_NCD_READING, packet, type_of(packet));
+    hf_ncd_emit(output, HF_NCD_READING, packet, hf_ncd_type_at(packet, HF_NCD_AT_TYPE));
 }
 
 #define UNATTACHED(probe) \

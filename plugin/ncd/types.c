@@ -1,88 +1,23 @@
-/* Every sensor type, one row each; notation.h explains the shorthand. To add a type, add its row, a
- * frame to test/data/ncd/frames.jsonl, and its line from `holdfast-ncd types` to docs/ncd.md.
+/* Every sensor type, one row each. notation.h explains the shorthand, and families.h has what
+ * several rows share. To add a type, add its row, a frame to test/data/ncd/frames.jsonl, and its
+ * line from `holdfast-ncd types` to docs/ncd.md.
  *
  * Names and keys are spelt as NCD's library spells them, mistakes included: dashboards use them. */
-#include "notation.h"
+#include "families.h"
 
 // clang-format off
 
-static const struct hf_ncd_label reports[] = {
-    {1, TEXT("Shift end")}, {2, TEXT("Interrupt")}, {3, TEXT("Threshold")},
-    {HF_NCD_OTHER, TEXT("Regular")}};
-
-static const struct hf_ncd_label rates[] = {
-    {6, TEXT("50Hz")}, {7, TEXT("100Hz")}, {8, TEXT("200Hz")}, {9, TEXT("400Hz")},
-    {10, TEXT("800Hz")}, {11, TEXT("1600Hz")}, {12, TEXT("3200Hz")}, {13, TEXT("6400Hz")},
-    {14, TEXT("12800Hz")}, {15, TEXT("25600Hz")}, {HF_NCD_OTHER, NULL}};
-
-#define UNATTACHED "Error found, Sensor Probe may be unattached"
-#define NO_ACCELEROMETER TEXT("Error found, Accelerometer Probe may be unattached")
-#define ACCELEROMETER_ERRORS \
-    "{\"accelerometer_counter\":" NO_ACCELEROMETER ",\"accelerometer_uptime\":" NO_ACCELEROMETER \
-    ",\"input_acc\":" NO_ACCELEROMETER "}"
-#define OIL_ERRORS(text) "{\"temperature\":" TEXT(text) ",\"dielectic_const\":" TEXT(text) "}"
-
-/* Runs of fields that recur. */
-#define VIBRATION_AXIS(axis, at, per_hz) \
-    {axis "_rms_ACC_G", U16(at), .over = 1000}, {axis "_max_ACC_G", U16((at) + 2), .over = 1000}, \
-    {axis "_velocity_mm_sec", U16((at) + 4), .over = 100}, \
-    {axis "_displacement_mm", U16((at) + 6), .over = 100}, PEAKS(axis, (at) + 8, per_hz)
-#define VIBRATION_AXES(probe, at, per_hz) \
-    VIBRATION_AXIS("x" probe, at, per_hz), VIBRATION_AXIS("y" probe, (at) + 14, per_hz), \
-    VIBRATION_AXIS("z" probe, (at) + 28, per_hz)
-#define PPV_AXIS(axis, at) \
-    {axis "_max_acceleration", U16(at)}, {axis "_rms_acceleration", U16((at) + 2)}, \
-    {axis "_max_velocity", U16((at) + 4), .over = 100}, \
-    {axis "_rms_velocity", U16((at) + 6), .over = 100}, PEAKS(axis, (at) + 8, 1)
-#define PEAKS(axis, at, per_hz) \
-    {axis "_peak_one_Hz", U16(at), .over = (per_hz)}, \
-    {axis "_peak_two_Hz", U16((at) + 2), .over = (per_hz)}, \
-    {axis "_peak_three_Hz", U16((at) + 4), .over = (per_hz)}
-#define XYZ(name, at) \
-    {name "_x", S24(at), .over = 100}, {name "_y", S24((at) + 3), .over = 100}, \
-    {name "_z", S24((at) + 6), .over = 100}
-#define RMS_MAX_MIN XYZ("rms", 9), XYZ("max", 18), XYZ("min", 27)
-#define CT_CHANNEL(number, at) \
-    {"ct" number "_rms", U32(at)}, {"ct" number "_peak_1", U16((at) + 4)}, \
-    {"ct" number "_peak_2", U16((at) + 6)}, {"ct" number "_peak_3", U16((at) + 8)}
-#define SAP_CHANNEL(number, at) \
-    {"channel_" number "_rms", U24(at)}, {"channel_" number "_max", U24((at) + 4)}, \
-    {"channel_" number "_min", U24((at) + 8)}
-#define PARTICULATES \
-    {"mass_concentration_1_0", U32(9), .over = 100}, \
-    {"mass_concentration_2_5", U32(13), .over = 100}, \
-    {"mass_concentration_4_0", U32(17), .over = 100}, \
-    {"mass_concentration_10_0", U32(21), .over = 100}, \
-    {"number_concentration_0_5", U32(25), .over = 100}, \
-    {"number_concentration_1_0", U32(29), .over = 100}, \
-    {"number_concentration_2_5", U32(33), .over = 100}, \
-    {"number_concentration_4_0", U32(37), .over = 100}, \
-    {"number_concentration_10_0", U32(41), .over = 100}, {"typical_size", U32(45), .over = 100}, \
-    {"Humidity", U16(49), .over = 100}, {"Temperature", S16(51), .over = 100}
-#define MACHINE_UPTIME \
-    {"digital_input_counter", U32(9)}, {"digital_input_uptime", U32(13)}, \
-    {"ct_input_counter", U32(17)}, {"ct_input_uptime", U32(21)}, \
-    {"opto_input_counter", U32(25)}, {"opto_input_uptime", U32(29)}, \
-    {"accelerometer_counter", U32(33)}, {"accelerometer_uptime", U32(37)}, \
-    {"magnetometer_counter", U32(41)}, {"magnetometer_uptime", U32(45)}, \
-    {"input_di", BIT(49, 0)}, {"input_ct", BIT(49, 1)}, {"input_opto", BIT(49, 2)}, \
-    {"input_acc", BIT(49, 3)}, {"input_mag", BIT(49, 4)}
-
 const struct hf_ncd_type hf_ncd_types[] = {
-    {1, "Temperature/Humidity", ALWAYS(
-        {"humidity", U16(9), .over = 100}, {"temperature", S16(11), .over = 100})},
-    {2, "2 Channel Push Notification", EITHER(
-        WHEN(FIRMWARE_FROM(6),
-            {"report_type", BIT(8, 5), .labels = LABELS(NULL, {0, TEXT("Regular")},
-            {1, TEXT("Interrupt")})}, {"input_1", U8(9)}, {"input_2", U8(10)}),
-        ELSE({"input_1", U8(9)}, {"input_2", U8(10)}))},
+    {1, "Temperature/Humidity", ALWAYS(CLIMATE)},
+    {2, "2 Channel Push Notification", ALWAYS(
+        {"report_type", BIT(8, 5), .when = FIRMWARE_FROM(6),
+         .labels = LABELS(NULL, {0, TEXT("Regular")}, {1, TEXT("Interrupt")})},
+        {"input_1", U8(9)}, {"input_2", U8(10)})},
     {3, "ADC", ALWAYS({"input_1", U16(9)}, {"input_2", U16(11)})},
     {4, "Thermocouple", ALWAYS({"temperature", S32(9), .over = 100})},
     {5, "Gyro/Magneto/Temperature", ALWAYS(
-        {"accel_x", S24(9), .over = 100}, {"accel_y", S24(12), .over = 100},
-        {"accel_z", S24(15), .over = 100}, {"magneto_x", S24(18), .over = 100},
-        {"magneto_y", S24(21), .over = 100}, {"magneto_z", S24(24), .over = 100},
-        {"gyro_x", S24(27)}, {"gyro_y", S24(30)}, {"gyro_z", S24(33)}, {"temperature", S16(36)})},
+        XYZ("accel", 9), XYZ("magneto", 18), {"gyro_x", S24(27)}, {"gyro_y", S24(30)},
+        {"gyro_z", S24(33)}, {"temperature", S16(36)})},
     {6, "Temperature/Barometeric Pressure", ALWAYS(
         {"temperature", S16(9)}, {"absolute_pressure", U16(11), .over = 1000},
         {"relative_pressure", S16(13), .over = 1000}, {"altitude_change", S16(15), .over = 100})},
@@ -93,9 +28,7 @@ const struct hf_ncd_type hf_ncd_types[] = {
     {8, "Vibration", ALWAYS(RMS_MAX_MIN, {"temperature", S16(36)})},
     {9, "Proximity", ALWAYS({"proximity", U16(9)}, {"lux", U16(11), .over = 4})},
     {10, "Light", ALWAYS({"lux", U24(9)})},
-    {12, "3-Channel Thermocouple", ALWAYS(
-        {"channel_1", S32(9), .over = 100}, {"channel_2", S32(13), .over = 100},
-        {"channel_3", S32(17), .over = 100})},
+    {12, "3-Channel Thermocouple", ALWAYS(THERMOCOUPLE(1), THERMOCOUPLE(2), THERMOCOUPLE(3))},
     {13, "Current Monitor", ALWAYS({"amps", U24(9), .over = 1000})},
     {14, "10-Bit 1-Channel 4-20mA", ALWAYS(
         {"adc", U16(9)}, {"mA", U16(9), .times = 20, .over = 998})},
@@ -126,100 +59,84 @@ const struct hf_ncd_type hf_ncd_types[] = {
             {"raw_adc", S16(13)}),
         ELSE({"pressure", S16(9), .over = 100}, {"temperature", S16(11), .over = 100}))},
     {22, "Voltage Detection Input", ALWAYS({"input", U8(9)})},
-    {23, "2-Channel Thermocouple", ALWAYS(
-        {"channel_1", S32(9), .over = 100}, {"channel_2", S32(13), .over = 100})},
-    {24, "Activity Detection", ALWAYS(
-        {"acc_x", S16(9)}, {"acc_y", S16(11)}, {"acc_z", S16(13)}, {"temp_change", S16(15)})},
-    {25, "Asset Monitor", ALWAYS(
-        {"acc_x", S16(9)}, {"acc_y", S16(11)}, {"acc_z", S16(13)}, {"temp_change", S16(15)})},
+    {23, "2-Channel Thermocouple", ALWAYS(THERMOCOUPLE(1), THERMOCOUPLE(2))},
+    {24, "Activity Detection", ALWAYS(ACTIVITY)},
+    {25, "Asset Monitor", ALWAYS(ACTIVITY)},
     {26, "Pressure & Temperature Sensor (PSI)", ALWAYS(
         {"pressure", S32(9), .over = 100}, {"temperature", S16(13), .over = 100})},
-    {27, "Environmental", ALWAYS(
-        {"temperature", S16(9), .over = 100}, {"pressure", U32(11), .over = 100},
-        {"humidity", U32(15), .over = 1000}, {"gas_resistance", U32(19)}, {"iaq", U16(23)})},
+    {27, "Environmental", ALWAYS(AIR("gas_resistance"))},
     {28, "3-Phase Current Sensor", ALWAYS(
-        {"channel_1", U24(9)}, {"channel_2", U24(13)}, {"channel_3", U24(17)})},
+        {"channel_1", U24(9)}, {"channel_2", U24(13)}, {"channel_3", U24(17)}),
+        .traits = HF_NCD_LATE_RESULT},
     {29, "Linear Displacement Sensor", EITHER(
         FAILED(STATUS_ANY(0xFE), "Error found, invalid data"),
         WHEN(FIRMWARE_FROM(5), {"position", U16(9), .over = 100}),
         ELSE({"adc", U16(9)}, {"position", U16(9), .over = 1023, .percent = true}))},
     {30, "Structural Monitoring Sensor", ALWAYS(
         {"adc", U16(9)}, {"position", U16(9), .over = 1023, .percent = true})},
-    {31, "Temperature/Humidity VOC Sensor", ALWAYS(
-        {"humidity", U16(9), .over = 100}, {"temperature", S16(11), .over = 100},
-        {"voc", U16(13)})},
+    {31, "Temperature/Humidity VOC Sensor", ALWAYS(CLIMATE, {"voc", U16(13)})},
     {32, "Particulate Matter Sensor", ALWAYS(PARTICULATES)},
     {33, "AC Current Detect Sensor", EITHER(
-        WHEN(FIRMWARE_FROM(5),
-            {"input_counter", U32(9)}, {"input_uptime", U32(13)}, {"input", BIT(17, 0)},
-            {"report_type", U8(18), .labels = reports}, {"rtc", AS(CLOCK, 19, 3)}),
+        WHEN(FIRMWARE_FROM(5), COUNTER("input", 9), {"input", BIT(17, 0)}, REPORT(18)),
         WHEN(FIRMWARE_FROM(4),
             {"current_detect", U8(9)}, {"total_uptime", U32(10)}, {"total_cycle_count", U32(14)}),
         ELSE({"input_1", U8(9)}))},
     {34, "Tank Level Sensor", ALWAYS({"level", U16(9)})},
     {35, "One Channel Counter", EITHER(
         WHEN(FIRMWARE_FROM(10),
-            {"counter", U32(9)}, {"uptime", U32(13)}, {"input_status", BIT(17, 0)},
-            {"report_type", U8(18), .labels = reports}, {"rtc", AS(CLOCK, 19, 3)}),
+            {"counter", U32(9)}, {"uptime", U32(13)}, {"input_status", BIT(17, 0)}, REPORT(18)),
         ELSE({"counts", U32(9)}))},
     {36, "Two Channel Counter", ALWAYS({"counts_1", U16(9)}, {"counts_2", U16(11)})},
     {37, "7 Channel Push Notification", ALWAYS(
         {"input_1", BIT(9, 0)}, {"input_2", BIT(9, 1)}, {"input_3", BIT(9, 2)},
         {"input_4", BIT(9, 3)}, {"input_5", BIT(9, 4)}, {"input_6", BIT(9, 5)},
         {"input_7", BIT(9, 6)}, {"adc_1", U16(10)}, {"adc_2", U16(12)})},
-    {39, "RTD Temperature Sensor", EITHER(
-        WHEN(FIRMWARE_FROM(6),
-            {"fault_status", AS(RTD_FAULT, 8, 1), .channels = 1},
-            {"temperature", S32(9), .over = 100}),
-        ELSE({"temperature", S32(9), .over = 100}))},
+    {39, "RTD Temperature Sensor", ALWAYS(
+        {"fault_status", AS(RTD_FAULT, 8, 1), .channels = 1, .when = FIRMWARE_FROM(6)},
+        {"temperature", S32(9), .over = 100})},
     {40, "Vibration w/Time Domain (partial support)", ALWAYS(
-        {"status", U8(8), .shift = 2, .labels = LABELS(NULL, {0, TEXT("Valid")},
-        {63, TEXT("Invalid Argument")}, {62, TEXT("Internal Sensor Communication Failure")},
-        {61, TEXT("Invalid Sensor Discovery")}, {60, TEXT("Invalid Length")},
-        {59, TEXT("ASIC Test Failure")}, {58, TEXT("Device Initialization Failure")},
-        {57, TEXT("Soft Reset Failure")})}, {"reserve", U8(8)},
-        {"data_type", U8(8), .mask = 3, .labels = LABELS(NULL, {0, TEXT("unknown")},
-        {1, TEXT("Acceleration")}, {2, TEXT("Velocity")}, {3, TEXT("Time Domain")})}, RMS_MAX_MIN,
-        {"temperature", S16(36)})},
+        {"status", U8(8), .shift = 2, .labels = LABELS(NULL,
+            {0, TEXT("Valid")}, {63, TEXT("Invalid Argument")},
+            {62, TEXT("Internal Sensor Communication Failure")},
+            {61, TEXT("Invalid Sensor Discovery")}, {60, TEXT("Invalid Length")},
+            {59, TEXT("ASIC Test Failure")}, {58, TEXT("Device Initialization Failure")},
+            {57, TEXT("Soft Reset Failure")})},
+        {"reserve", U8(8)},
+        {"data_type", U8(8), .mask = 3, .labels = LABELS(NULL,
+            {0, TEXT("unknown")}, {1, TEXT("Acceleration")}, {2, TEXT("Velocity")},
+            {3, TEXT("Time Domain")})},
+        RMS_MAX_MIN, {"temperature", S16(36)}),
+        .traits = HF_NCD_BARE_STREAMS},
     {41, "RPM", ALWAYS({"proximity", U16(9)}, {"rpm", U16(11), .over = 4})},
     {42, "0-24VDC Voltage Monitor", ALWAYS(
         {"adc", U16(9)}, {"voltage", U16(9), .times = 0.00122265625})},
     {44, "Wireless CO2 Gas Sensor", ALWAYS(
         {"CO2", U32(9), .over = 100}, {"humidity", U16(13), .over = 100},
         {"temperature", S16(15), .over = 100})},
-    {45, "16-Bit 1-Channel Passive 4-20mA Current Receiver", ALWAYS(
-        {"adc", S16(9)}, {"mA", S16(11), .over = 100})},
+    {45, "16-Bit 1-Channel Passive 4-20mA Current Receiver", ALWAYS(CURRENT_LOOP)},
     {46, "Motion Detection Sensor", ALWAYS({"input_1", U8(9)})},
     {47, "Wireless Tilt Sensor", ALWAYS(
-        {"status", U8(8), .shift = 1, .labels = LABELS(TEXT("read_failure"),
-        {0, TEXT("read_success")})}, {"Roll", S16(9), .over = 100},
-        {"Pitch", S16(11), .over = 100})},
-    {48, "16-Bit 1-Channel Active 4-20mA Current Loop Receiver", ALWAYS(
-        {"adc", S16(9)}, {"mA", S16(11), .over = 100})},
+        {"status", U8(8), .shift = 1,
+         .labels = LABELS(TEXT("read_failure"), {0, TEXT("read_success")})},
+        {"Roll", S16(9), .over = 100}, {"Pitch", S16(11), .over = 100})},
+    {48, "16-Bit 1-Channel Active 4-20mA Current Loop Receiver", ALWAYS(CURRENT_LOOP)},
     {49, "6-Channel Thermocouple", ALWAYS(
-        {"channel_1", S32(9), .over = 100}, {"channel_2", S32(13), .over = 100},
-        {"channel_3", S32(17), .over = 100}, {"channel_4", S32(21), .over = 100},
-        {"channel_5", S32(25), .over = 100}, {"channel_6", S32(29), .over = 100})},
+        THERMOCOUPLE(1), THERMOCOUPLE(2), THERMOCOUPLE(3), THERMOCOUPLE(4), THERMOCOUPLE(5),
+        THERMOCOUPLE(6))},
     {50, "Predictive Maintenance Sensor", ALWAYS(
         RMS_MAX_MIN, {"vibration_temperature", S16(36)},
         {"thermocouple_temperature", S32(38), .over = 100}, {"current", S24(42), .over = 1000})},
     {51, "24-Bit 6-Channel Current Monitor", ALWAYS(
         CT_CHANNEL("1", 9), CT_CHANNEL("2", 19), CT_CHANNEL("3", 29), CT_CHANNEL("4", 39),
         CT_CHANNEL("5", 49), CT_CHANNEL("6", 59))},
-    {52, "16-Bit 2-Channel 4-20mA", ALWAYS(
-        {"adc1", S16(9)}, {"adc2", S16(11)}, {"mA1", S16(13), .over = 100},
-        {"mA2", S16(15), .over = 100})},
+    {52, "16-Bit 2-Channel 4-20mA", ALWAYS(TWO_CURRENT_LOOPS)},
     {53, "Air Quality CO2 and Particulate Matter Sensor", ALWAYS(
         PARTICULATES, {"CO2", U32(53), .over = 100})},
-    {54, "2-Channel RTD Temperature Sensor", EITHER(
-        WHEN(FIRMWARE_FROM(6),
-            {"fault_status", AS(RTD_FAULT, 8, 1), .channels = 2},
-            {"temperature_1", S32(9), .over = 100}, {"temperature_2", S32(13), .over = 100}),
-        ELSE({"temperature_1", S32(9), .over = 100}, {"temperature_2", S32(13), .over = 100}))},
+    {54, "2-Channel RTD Temperature Sensor", ALWAYS(
+        {"fault_status", AS(RTD_FAULT, 8, 1), .channels = 2, .when = FIRMWARE_FROM(6)},
+        RTD(1), RTD(2))},
     {55, "3-Channel RTD Temperature Sensor", ALWAYS(
-        {"fault_status", AS(RTD_FAULT, 8, 1), .channels = 3},
-        {"temperature_1", S32(9), .over = 100}, {"temperature_2", S32(13), .over = 100},
-        {"temperature_3", S32(17), .over = 100})},
+        {"fault_status", AS(RTD_FAULT, 8, 1), .channels = 3}, RTD(1), RTD(2), RTD(3))},
     {56, "2 Channel 0-10VDC Receiver", ALWAYS(
         {"adc1", S16(9)}, {"adc2", S16(11)}, {"VDC1", S16(9), .times = 0.00034122, .decimals = 2},
         {"VDC2", S16(11), .times = 0.00034122, .decimals = 2})},
@@ -236,149 +153,68 @@ const struct hf_ncd_type hf_ncd_types[] = {
     {62, "ORP and Temperature Sensor", ALWAYS({"ORP", S16(9)}, {"Temp", S16(11), .over = 100})},
     {63, "ORP, pH and Temperature Sensor", ALWAYS(
         {"ORP", S16(9)}, {"Temp", S16(15), .over = 100}, {"pH", S16(13), .over = 100})},
-    {64, "EC Salinity TDS and Temperature Sensor", ALWAYS(
-        {"EC", S32(9), .over = 100}, {"TDS", S32(13), .over = 100},
-        {"Salinity", S32(17), .over = 100}, {"Temp", S16(21), .over = 100})},
+    {64, "EC Salinity TDS and Temperature Sensor", ALWAYS(CONDUCTIVITY)},
     {65, "Dissolved Oxygen and Temperature Sensor", ALWAYS(
         {"DO", S32(9), .over = 100}, {"DO_Saturation", S32(13), .over = 100},
         {"Temp", S16(17), .over = 100})},
     {66, "EC and Dissolved Oxygen and Temperature Sensor", ALWAYS(
-        {"EC", S32(9), .over = 100}, {"TDS", S32(13), .over = 100},
-        {"Salinity", S32(17), .over = 100}, {"Temp", S16(21), .over = 100},
-        {"DO", S32(23), .over = 100}, {"DO_Saturation", S32(27), .over = 100},
+        CONDUCTIVITY, {"DO", S32(23), .over = 100}, {"DO_Saturation", S32(27), .over = 100},
         {"Temp_DO", S16(31), .over = 100})},
     {67, "PAR Sensor", ALWAYS({"PAR", S32(9), .over = 100})},
     {69, "Soil Moisture Temperature EC Sensor", ALWAYS(
         {"Moisture", S32(9), .over = 100}, {"Temperature", S32(13), .over = 100},
         {"EC", S32(17), .over = 100})},
     {71, "3 Channel Soil Moisture Temperature and EC Sensor", ALWAYS(
-        {"Moisture1", S32(9), .over = 100}, {"Temperature1", S32(13), .over = 100},
-        {"EC1", S32(17), .over = 100}, {"Salinity1", S32(21), .over = 100},
-        {"Moisture2", S32(25), .over = 100}, {"Temperature2", S32(29), .over = 100},
-        {"EC2", S32(33), .over = 100}, {"Salinity2", S32(37), .over = 100},
-        {"Moisture3", S32(41), .over = 100}, {"Temperature3", S32(45), .over = 100},
-        {"EC3", S32(49), .over = 100}, {"Salinity3", S32(53), .over = 100})},
-    {72, "SDI-12 Wireelss", ALWAYS(
-        {"Temperature", S16(9), .over = 100}, {"Soil_Moisture", S16(11), .over = 100},
-        {"Bulk_EC", S16(13)}, {"Pore_EC", S16(15)}, {"Permittivity", S16(17), .over = 100})},
+        SOIL_PROBE("1", 9), SOIL_PROBE("2", 25), SOIL_PROBE("3", 41))},
+    {72, "SDI-12 Wireelss", ALWAYS(SDI_PROBE("", 9))},
     {74, "Wireless Temp Humidity Pressure Air quality Sensor V2", EITHER(
-        WHEN(FIRMWARE_FROM(2),
-            {"temperature", S16(9), .over = 100}, {"pressure", U32(11), .over = 100},
-            {"humidity", U32(15), .over = 1000}, {"resistance", U32(19)}, {"iaq", U16(23)},
-            {"co2_eqv", U16(25)}, {"breath_voc", U32(27), .over = 100},
-            {"static_iaq", U32(31), .over = 100}, {"iaq_accuracy", U8(35)}),
-        ELSE(
-            {"temperature", S16(9), .over = 100}, {"pressure", U32(11), .over = 100},
-            {"humidity", U32(15), .over = 1000}, {"resistance", U32(19)}, {"iaq", U16(23)},
-            {"co2_eqv", U16(25)}, {"breath_voc", U32(27), .over = 100},
-            {"static_iaq", AS(LITTLE_ENDIAN, 31, 4), .over = 100}, {"iaq_accuracy", U8(35)}))},
-    {75, "Siemens Air Velocity Probe", ALWAYS(
-        {"adc", S16(9)}, {"mA", S16(11), .over = 100}, {"Velocity", S32(13), .over = 100})},
-    {76, "Wireless CO Sensor", ALWAYS(
-        {"humidity", U16(9), .over = 100}, {"temperature", S16(11), .over = 100},
-        {"co_ppm", U16(13)})},
+        WHEN(FIRMWARE_FROM(2), AIR_V2(UNSIGNED)),
+        ELSE(AIR_V2(LITTLE_ENDIAN)))},
+    {75, "Siemens Air Velocity Probe", ALWAYS(CURRENT_LOOP, {"Velocity", S32(13), .over = 100})},
+    {76, "Wireless CO Sensor", ALWAYS(CLIMATE, {"co_ppm", U16(13)})},
     {77, "3 Channel SDI-12 Wireelss", ALWAYS(
-        {"Temperature_1", S16(9), .over = 100}, {"Soil_Moisture_1", S16(11), .over = 100},
-        {"Bulk_EC_1", S16(13)}, {"Pore_EC_1", S16(15)}, {"Permittivity_1", S16(17), .over = 100},
-        {"Temperature_2", S16(19), .over = 100}, {"Soil_Moisture_2", S16(21), .over = 100},
-        {"Bulk_EC_2", S16(23)}, {"Pore_EC_2", S16(25)}, {"Permittivity_2", S16(27), .over = 100},
-        {"Temperature_3", S16(29), .over = 100}, {"Soil_Moisture_3", S16(31), .over = 100},
-        {"Bulk_EC_3", S16(33)}, {"Pore_EC_3", S16(35)}, {"Permittivity_3", S16(37), .over = 100})},
+        SDI_PROBE("_1", 9), SDI_PROBE("_2", 19), SDI_PROBE("_3", 29))},
     {78, "Oil Particulate Counter Sensor", EITHER(
         WHEN(FIRMWARE_FROM(4),
-            {"ferro_particles_30_50_um", U32(9), .over = 100},
-            {"ferro_particles_50_100_um", U32(13), .over = 100},
-            {"ferro_particles_100_200_um", U32(17), .over = 100},
-            {"ferro_particles_200_400_um", U32(21), .over = 100},
-            {"ferro_particles_400_800_um", U32(25), .over = 100},
-            {"ferro_particles_gt_800_um", U32(29), .over = 100},
-            {"ferro_particles_total", U32(33), .over = 100},
-            {"non_ferro_particles_120_200_um", U32(37), .over = 100},
-            {"non_ferro_particles_200_400_um", U32(41), .over = 100},
-            {"non_ferro_particles_400_800_um", U32(45), .over = 100},
-            {"non_ferro_particles_800_1600_um", U32(49), .over = 100},
+            OIL_PARTICLES, {"non_ferro_particles_800_1600_um", U32(49), .over = 100},
             {"non_ferro_particles_gt_1600_um", U32(53), .over = 100},
             {"non_ferro_particles_total", U32(57), .over = 100},
             {"ferro_particles_total_24h", U32(61), .over = 100},
             {"non_ferro_particles_total_24h", U32(65), .over = 100},
             {"ferro_concentration", U32(69), .over = 100},
             {"non_ferro_concentration", U32(73), .over = 100}, {"flow", U32(77), .over = 100}),
-        ELSE(
-            {"ferro_particles_30_50_um", U32(9), .over = 100},
-            {"ferro_particles_50_100_um", U32(13), .over = 100},
-            {"ferro_particles_100_200_um", U32(17), .over = 100},
-            {"ferro_particles_200_400_um", U32(21), .over = 100},
-            {"ferro_particles_400_800_um", U32(25), .over = 100},
-            {"ferro_particles_gt_800_um", U32(29), .over = 100},
-            {"ferro_particles_total", U32(33), .over = 100},
-            {"non_ferro_particles_120_200_um", U32(37), .over = 100},
-            {"non_ferro_particles_200_400_um", U32(41), .over = 100},
-            {"non_ferro_particles_400_800_um", U32(45), .over = 100}))},
+        ELSE(OIL_PARTICLES))},
     {79, "Oil Analysis Sensor", ALWAYS(
         {"dynamic_viscosity", S32(9), .over = 100}, {"density", S32(13), .over = 100},
         {"dialectric_constant", S32(17), .over = 100}, {"temperature", S32(21), .over = 100},
         {"saturability", S32(25), .over = 100}, {"moisture_content", S32(29), .over = 100},
         {"water_content", S32(33), .over = 100}, {"kinematic_viscosity_40c", S32(37), .over = 100},
         {"kinematic_viscosity_100c", S32(41), .over = 100})},
-    {80, "One Channel Vibration Plus", EITHER(
-        FAILED(STATUS_ANY(0xFE), UNATTACHED),
-        STREAM(MODE_IS(1), vibration),
-        WHEN(MODE_0_OR_2,
-            {"mode", U8(9)}, {"odr", U8(10), .labels = rates},
-            {"temperature", S16(11), .over = 100}, VIBRATION_AXES("", 13, 1)))},
-    {81, "Two Channel Vibration Plus", EITHER(
-        FAILED(STATUS_IS(0x06, 6), NULL),
-        STREAM(MODE_IS(1), vibration),
-        WHEN(MODE_0_OR_2,
-            {"mode", U8(9)}, {"s1_odr", U8(10), .labels = rates},
-            {"s1_temperature", S16(11), .over = 100}, VIBRATION_AXES("1", 13, 1),
-            {"s2_odr", U8(55), .labels = rates}, {"s2_temperature", S16(56), .over = 100},
-            VIBRATION_AXES("2", 58, 1))),
-        .traits = HF_NCD_TWO_PROBES},
-    {82, "Condition Based/Predictive Maintenance Sensor", EITHER(
-        FAILED(STATUS_ANY(0xFE), UNATTACHED),
-        STREAM(MODE_IS(1), maintenance),
-        WHEN(MODE_0_OR_2,
-            {"mode", U8(9)}, {"odr", U8(10), .labels = rates},
-            {"temperature", S16(11), .over = 100}, {"Ext_temperature", S32(13), .over = 100},
-            {"Current", S32(17), .over = 1000}, VIBRATION_AXES("", 21, 1)))},
-    {84, "Type 84 - Standalone Smart Vibration Sensor", EITHER(
-        FAILED(STATUS_ANY(0xFE), UNATTACHED),
-        STREAM(MODE_IS(1), vibration),
-        WHEN(MODE_0_OR_2,
-            {"mode", U8(9)}, {"odr", U8(10), .labels = rates},
-            {"temperature", S16(11), .over = 100}, VIBRATION_AXES("", 13, 1)))},
+    {80, "One Channel Vibration Plus", VIBRATION_PLUS(vibration)},
+    {81, "Two Channel Vibration Plus", TWO_PROBE_VIBRATION_PLUS},
+    {82, "Condition Based/Predictive Maintenance Sensor", ONE_PROBE(maintenance,
+        {"Ext_temperature", S32(13), .over = 100}, {"Current", S32(17), .over = 1000},
+        VIBRATION_AXES("", 21, 1))},
+    {84, "Type 84 - Standalone Smart Vibration Sensor", VIBRATION_PLUS(vibration)},
     {87, "Gen 4 One Channel Wireless Current Sensor", ALWAYS(
         {"ct1_rms", U32(9)}, {"ct1_peak_1_freq", U16(13)}, {"ct1_peak_2_freq", U16(15)},
         {"ct1_peak_3_freq", U16(17)})},
-    {88, "1 Channel Ultrasound Vibration Sensor", ALWAYS(
-        {"raw_adc", U16(9)}, {"ma", U16(11), .over = 100}, {"db", U16(13), .over = 100})},
+    {88, "1 Channel Ultrasound Vibration Sensor", ALWAYS(ULTRASOUND("", 9))},
     {89, "2 Channel Ultrasound Vibration Sensor", ALWAYS(
-        {"c1_raw_adc", U16(9)}, {"c1_ma", U16(11), .over = 100}, {"c1_db", U16(13), .over = 100},
-        {"c2_raw_adc", U16(15)}, {"c2_ma", U16(17), .over = 100}, {"c2_db", U16(19), .over = 100})},
+        ULTRASOUND("c1_", 9), ULTRASOUND("c2_", 15))},
     {90, "DC Current Sensor", ALWAYS({"raw_adc", U16(9)}, {"amps", U32(11), .over = 10})},
     {91, "Wireless Air Velocity Sensor HVAC", ALWAYS({"velocity_mps", S16(9), .over = 1000})},
     {92, "Sound Sensor", ALWAYS({"sound", S8(12), .over = 100})},
     {93, "Oil Temperature and Moisture Sensor", ALWAYS(
         {"temperature", S16(9), .over = 100}, {"dielectic_const", U16(11), .over = 100},
-        {"error", IS(OIL_ERRORS("read_failed")), .when = STATUS_IS(0xFE, 0)},
-        {"error", IS(OIL_ERRORS("addr_failed")), .when = STATUS_IS(0xFE, 2)})},
-    {95, "16-Bit 1-Channel 0-24VDC Receiver", ALWAYS(
-        {"adc", S16(9)}, {"vdc", S16(11), .over = 100})},
-    {96, "16-Bit 1-Channel 0-48VDC Receiver", ALWAYS(
-        {"adc", S16(9)}, {"vdc", S16(11), .over = 100})},
-    {97, "One channel Dynamic Ultrasound vibration Sensor", EITHER(
-        STREAM(MODE_IS(1), ultrasound),
-        WHEN(MODE_IS(0),
-            {"mode", U8(9)}, {"sampling_frequency", U32(10)}, {"rms_mv", S32(14), .over = 1000},
-            {"freq_1", U16(18)}, {"freq_2", U16(20)}, {"freq_3", U16(22)}))},
-    {98, "Two channel Dynamic Ultrasound vibration Sensor", EITHER(
-        STREAM(MODE_IS(1), ultrasound),
-        WHEN(MODE_IS(0),
-            {"mode", U8(9)}, {"sampling_frequency", U32(10)}, {"c1_rms_mv", S32(14), .over = 1000},
-            {"c1_freq_1", U16(18)}, {"c1_freq_2", U16(20)}, {"c1_freq_3", U16(22)},
-            {"c2_rms_mv", S32(24), .over = 1000}, {"c2_freq_1", U16(28)}, {"c2_freq_2", U16(30)},
-            {"c2_freq_3", U16(32)}))},
+        {"error", U8(8), .shift = 1,
+         .labels = LABELS(NULL, {0, OIL_ERRORS("read_failed")}, {1, OIL_ERRORS("addr_failed")})})},
+    {95, "16-Bit 1-Channel 0-24VDC Receiver", ALWAYS(DC_VOLTAGE)},
+    {96, "16-Bit 1-Channel 0-48VDC Receiver", ALWAYS(DC_VOLTAGE)},
+    {97, "One channel Dynamic Ultrasound vibration Sensor", DYNAMIC_ULTRASOUND(
+        ULTRASOUND_PEAKS("", 14))},
+    {98, "Two channel Dynamic Ultrasound vibration Sensor", DYNAMIC_ULTRASOUND(
+        ULTRASOUND_PEAKS("c1_", 14), ULTRASOUND_PEAKS("c2_", 24))},
     {99, "Laser Sensor", ALWAYS({"distance", U16(9)})},
     {101, "Pro Vibration", EITHER(
         STREAM(FIRMWARE_FROM(1), pro),
@@ -390,66 +226,36 @@ const struct hf_ncd_type hf_ncd_types[] = {
     {103, "Custom Wireless Accelerometer Sensor", EITHER(
         {MODE_IS(1), BYTE(10, 0, 0), .stream = &hf_ncd_accelerometer_stream},
         {MODE_IS(2), BYTE(10, 0, 0), .stream = &hf_ncd_gyro_stream})},
-    {105, "1 Channel Automatic Luber With Ultrasound Vibration Sensor", ALWAYS(
-        {"raw_adc", U16(9)}, {"ma", U16(11), .over = 100}, {"db", U16(13), .over = 100})},
+    {105, "1 Channel Automatic Luber With Ultrasound Vibration Sensor", ALWAYS(ULTRASOUND("", 9))},
     {106, "2 Channel Automatic Luber With Ultrasound Vibration Sensor", ALWAYS(
-        {"c1_raw_adc", U16(9)}, {"c1_ma", U16(11), .over = 100}, {"c1_db", U16(13), .over = 100},
-        {"c2_raw_adc", U16(15)}, {"c2_ma", U16(17), .over = 100}, {"c2_db", U16(19), .over = 100})},
+        ULTRASOUND("c1_", 9), ULTRASOUND("c2_", 15))},
     {107, "16-Bit 4-Channel 4-20mA", ALWAYS(
         {"adc1", S16(9)}, {"adc2", S16(11)}, {"adc3", S16(13)}, {"adc4", S16(15)},
         {"ma1", S16(17), .over = 100}, {"ma2", S16(19), .over = 100}, {"ma3", S16(21), .over = 100},
         {"ma4", S16(23), .over = 100})},
     {108, "Machine Uptime Monitoring Sensor", EITHER(
-        WHEN(FIRMWARE_FROM(5),
-            MACHINE_UPTIME, {"report_type", U8(50), .labels = reports}, {"rtc", AS(CLOCK, 51, 3)},
-            {"error", IS(ACCELEROMETER_ERRORS), .when = STATUS_ANY(0x02)}),
-        ELSE(MACHINE_UPTIME, {"error", IS(ACCELEROMETER_ERRORS), .when = STATUS_ANY(0x02)}))},
+        WHEN(FIRMWARE_FROM(5), MACHINE_UPTIME, REPORT(50), ACCELEROMETER_ERROR),
+        ELSE(MACHINE_UPTIME, ACCELEROMETER_ERROR))},
     {109, "Wireless Custom Solar Sensor", ALWAYS(
         {"illuminance", U32(9)}, {"total_solar_radiation", U16(13)},
         {"ultraviolet_radiation", U16(15)})},
-    {110, "One Channel Vibration Plus v4", EITHER(
-        FAILED(STATUS_ANY(0x02), UNATTACHED),
-        STREAM(MODE_IS(1), vibration_v4),
-        WHEN(MODE_UP_TO(3),
-            {"mode", U8(9)}, {"msg_type", BIT(8, 4), .labels = hf_ncd_motion_labels},
-            {"odr", U8(10), .labels = rates}, {"temperature", S16(11), .over = 100},
-            VIBRATION_AXES("", 13, 1), {"rpm", U16(55)})),
-        .traits = HF_NCD_CURVED_BATTERY | HF_NCD_SAYS_MOFF | HF_NCD_OTN_IS_INI},
+    {110, "One Channel Vibration Plus v4", VIBRATION_PLUS_V4},
     {111, "Two Channel Vibration Plus v4", EITHER(
         FAILED(STATUS_IS(0x06, 6), NULL),
         STREAM(MODE_IS(1), vibration_v4),
         WHEN(MODE_UP_TO(3),
-            {"mode", U8(9)}, {"msg_type", BIT(8, 4), .labels = hf_ncd_motion_labels},
-            {"s1_odr", U8(10), .labels = rates}, {"s1_temperature", S16(11), .over = 100},
-            VIBRATION_AXES("1", 13, 1), {"rpm_1", U16(55)}, {"s2_odr", U8(57), .labels = rates},
-            {"s2_temperature", S16(58), .over = 100}, VIBRATION_AXES("2", 60, 1),
-            {"rpm_2", U16(102)})),
-        .traits = HF_NCD_CURVED_BATTERY | HF_NCD_SAYS_MOFF | HF_NCD_OTN_IS_INI |
-                  HF_NCD_TWO_PROBES | HF_NCD_EMPTY_STREAMS},
-    {112, "Condition Based/Predictive Maintenance Sensor v4", EITHER(
-        FAILED(STATUS_ANY(0x02), UNATTACHED),
-        STREAM(MODE_IS(1), vibration_v4),
-        WHEN(MODE_UP_TO(3),
-            {"mode", U8(9)}, {"msg_type", BIT(8, 4), .labels = hf_ncd_motion_labels},
-            {"odr", U8(10), .labels = rates}, {"temperature", S16(11), .over = 100},
-            {"ext_temperature", S32(13), .over = 100}, {"current", S32(17), .over = 1000},
-            VIBRATION_AXES("", 21, 1), {"rpm", U16(63)})),
-        .traits = HF_NCD_CURVED_BATTERY | HF_NCD_SAYS_MOFF},
-    {114, "Standalone Smart Vibration Sensor v4", EITHER(
-        FAILED(STATUS_ANY(0x02), UNATTACHED),
-        STREAM(MODE_IS(1), vibration_v4),
-        WHEN(MODE_UP_TO(3),
-            {"mode", U8(9)}, {"msg_type", BIT(8, 4), .labels = hf_ncd_motion_labels},
-            {"odr", U8(10), .labels = rates}, {"temperature", S16(11), .over = 100},
-            VIBRATION_AXES("", 13, 1), {"rpm", U16(55)})),
-        .traits = HF_NCD_CURVED_BATTERY | HF_NCD_SAYS_MOFF | HF_NCD_OTN_IS_INI},
+            V4_MODE, PROBE("s1_", 10), VIBRATION_AXES("1", 13, 1), {"rpm_1", U16(55)},
+            PROBE("s2_", 57), VIBRATION_AXES("2", 60, 1), {"rpm_2", U16(102)})),
+        .traits = V4_TRAITS | HF_NCD_OTN_IS_INI | HF_NCD_TWO_PROBES | HF_NCD_EMPTY_STREAMS},
+    {112, "Condition Based/Predictive Maintenance Sensor v4", ONE_PROBE_V4(
+        {"ext_temperature", S32(13), .over = 100}, {"current", S32(17), .over = 1000},
+        VIBRATION_AXES("", 21, 1), {"rpm", U16(63)}),
+        .traits = V4_TRAITS},
+    {114, "Standalone Smart Vibration Sensor v4", VIBRATION_PLUS_V4},
     {115, "One Channel Ultrasound Sensor Gen 4", EITHER(
-        WHEN(STATUS_IS(0xFE, 0),
-            {"mode", IS(TEXT("basic"))}, {"rms_adc", U16(9)}, {"rms_mV", U32(11), .over = 1000},
-            {"rms_ultrasound_dBuV", U16(15)}),
+        WHEN(STATUS_IS(0xFE, 0), ULTRASOUND_GEN_4("basic")),
         ELSE(
-            {"mode", IS(TEXT("detailed"))}, {"rms_adc", U16(9)}, {"rms_mV", U32(11), .over = 1000},
-            {"rms_ultrasound_dBuV", U16(15)}, {"peak_mV", U32(17), .over = 1000},
+            ULTRASOUND_GEN_4("detailed"), {"peak_mV", U32(17), .over = 1000},
             {"ultrasound_peak_dBuV", U16(21)}, {"peak_to_peak_mV", U32(23), .over = 1000},
             {"ultrasound_peak_to_peak_dBuV", U16(27)}, {"crest_factor_dB", U16(29), .over = 100},
             {"temperature", S16(31), .over = 100}, {"freq_1", U16(33)}, {"freq_2", U16(35)},
@@ -470,21 +276,8 @@ const struct hf_ncd_type hf_ncd_types[] = {
          .when = STATUS_ANY(0x04)})},
     {119, "Machine Runtime Hour Meter", EITHER(
         WHEN(STATUS_ANY(0x04),
-            {"raw_data", IS(TEXT("Enabled"))}, {"accelerometer_counter", U32(9)},
-            {"accelerometer_uptime", U32(13)}, {"magnetometer_counter", U32(17)},
-            {"magnetometer_uptime", U32(21)}, {"input_acc", BIT(25, 0)}, {"input_mag", BIT(25, 1)},
-            {"report_type", U8(26), .labels = reports}, {"rtc", AS(CLOCK, 27, 3)},
-            {"temperature", S16(30), .over = 100}, {"data", AS(TRIPLES, 32, 60)},
-            {"error", IS(TEXT("Error: Accelerometer communication failure")),
-             .when = STATUS_ANY(0x02)}),
-        ELSE(
-            {"raw_data", IS(TEXT("Disabled"))}, {"accelerometer_counter", U32(9)},
-            {"accelerometer_uptime", U32(13)}, {"magnetometer_counter", U32(17)},
-            {"magnetometer_uptime", U32(21)}, {"input_acc", BIT(25, 0)}, {"input_mag", BIT(25, 1)},
-            {"report_type", U8(26), .labels = reports}, {"rtc", AS(CLOCK, 27, 3)},
-            {"temperature", S16(30), .over = 100},
-            {"error", IS(TEXT("Error: Accelerometer communication failure")),
-             .when = STATUS_ANY(0x02)}))},
+            HOUR_METER("Enabled"), {"data", AS(TRIPLES, 32, 60)}, HOUR_METER_ERROR),
+        ELSE(HOUR_METER("Disabled"), HOUR_METER_ERROR))},
     {120, "Wireless H2S Sensor", ALWAYS(
         {"ppm", U16(9)}, {"temperature", S16(11), .over = 100},
         {"humidity", S16(13), .over = 100})},
@@ -492,15 +285,8 @@ const struct hf_ncd_type hf_ncd_types[] = {
         {"wood_type", U8(9)}, {"temperature", S16(10), .over = 100},
         {"humidity", U16(12), .over = 100}, {"wood_moisture", U16(14), .over = 100},
         {"wood_resistance", U64(16), .over = 100})},
-    {122, "Wireless 4-20mA Current Splitter", ALWAYS(
-        {"adc1", S16(9)}, {"adc2", S16(11)}, {"mA1", S16(13), .over = 100},
-        {"mA2", S16(15), .over = 100})},
-    {123, "3 Channel Production Counter", ALWAYS(
-        {"digital_input_1_counter", U32(9)}, {"digital_input_1_uptime", U32(13)},
-        {"digital_input_2_counter", U32(17)}, {"digital_input_2_uptime", U32(21)},
-        {"digital_input_3_counter", U32(25)}, {"digital_input_3_uptime", U32(29)},
-        {"input_1", BIT(33, 0)}, {"input_2", BIT(33, 1)}, {"input_3", BIT(33, 2)},
-        {"report_type", U8(34), .labels = reports}, {"rtc", AS(CLOCK, 35, 3)})},
+    {122, "Wireless 4-20mA Current Splitter", ALWAYS(TWO_CURRENT_LOOPS)},
+    {123, "3 Channel Production Counter", ALWAYS(THREE_COUNTERS("digital_input"))},
     {124, "Wireless EH Flow Sensor", ALWAYS(
         {"volume_flow", S32(9), .over = 100}, {"conductivity", U32(13)},
         {"flow_velocity", S32(17), .over = 100}, {"pressure", S32(21), .over = 100},
@@ -509,30 +295,12 @@ const struct hf_ncd_type hf_ncd_types[] = {
         {"battery_state", U8(51)}, {"total_flow_1_raw", AS(BYTES, 25, 8)},
         {"total_flow_2_raw", AS(BYTES, 33, 8)}, {"total_flow_3_raw", AS(BYTES, 41, 8)})},
     {125, "2 Channel OEE AC Current Production Monitor Sensor", ALWAYS(
-        {"input_1_counter", U32(9)}, {"input_1_uptime", U32(13)}, {"input_2_counter", U32(17)},
-        {"input_2_uptime", U32(21)}, {"input_1", BIT(25, 0)}, {"input_2", BIT(25, 1)},
-        {"report_type", U8(26), .labels = reports}, {"rtc", AS(CLOCK, 27, 3)})},
-    {126, "3 Channel OEE AC Current Production Monitor Sensor", ALWAYS(
-        {"input_1_counter", U32(9)}, {"input_1_uptime", U32(13)}, {"input_2_counter", U32(17)},
-        {"input_2_uptime", U32(21)}, {"input_3_counter", U32(25)}, {"input_3_uptime", U32(29)},
-        {"input_1", BIT(33, 0)}, {"input_2", BIT(33, 1)}, {"input_3", BIT(33, 2)},
-        {"report_type", U8(34), .labels = reports}, {"rtc", AS(CLOCK, 35, 3)})},
+        COUNTER("input_1", 9), COUNTER("input_2", 17), {"input_1", BIT(25, 0)},
+        {"input_2", BIT(25, 1)}, REPORT(26))},
+    {126, "3 Channel OEE AC Current Production Monitor Sensor", ALWAYS(THREE_COUNTERS("input"))},
     {128, "Wireless Water Detect Sensor", ALWAYS({"water_detect", U8(9)}, {"raw_value", U16(10)})},
-    {180, "C1D2 One Channel Vibration Plus", EITHER(
-        FAILED(STATUS_ANY(0xFE), UNATTACHED),
-        STREAM(MODE_IS(1), vibration),
-        WHEN(MODE_0_OR_2,
-            {"mode", U8(9)}, {"odr", U8(10), .labels = rates},
-            {"temperature", S16(11), .over = 100}, VIBRATION_AXES("", 13, 1)))},
-    {181, "C1D2 Two Channel Vibration Plus", EITHER(
-        FAILED(STATUS_IS(0x06, 6), NULL),
-        STREAM(MODE_IS(1), vibration),
-        WHEN(MODE_0_OR_2,
-            {"mode", U8(9)}, {"s1_odr", U8(10), .labels = rates},
-            {"s1_temperature", S16(11), .over = 100}, VIBRATION_AXES("1", 13, 1),
-            {"s2_odr", U8(55), .labels = rates}, {"s2_temperature", S16(56), .over = 100},
-            VIBRATION_AXES("2", 58, 1))),
-        .traits = HF_NCD_TWO_PROBES},
+    {180, "C1D2 One Channel Vibration Plus", VIBRATION_PLUS(vibration)},
+    {181, "C1D2 Two Channel Vibration Plus", TWO_PROBE_VIBRATION_PLUS},
     {200, "4-20mA Pass Through", ALWAYS(
         {"adc1", S16(9)}, {"adc2", S16(11)}, {"dac1", S16(13)}, {"mA1", S16(9), .over = 100},
         {"raw_adc", S16(11)}, {"raw_dac", S16(13)})},
@@ -541,35 +309,13 @@ const struct hf_ncd_type hf_ncd_types[] = {
         {"Pressure", S32(17), .over = 100}, {"WindSpd", S32(21), .over = 100},
         {"WindDir", S32(25), .over = 100}, {"reserve", U8(8)})},
     {211, "DO and Flow Sensor", EITHER(
-        WHEN(MODE_IS(0),
-            {"msg_type", IS(TEXT("regular"))}, {"temperature", S16(10)},
-            {"oxygen_saturation_percent", U32(12)}, {"oxygen_ppm", U32(16)},
-            {"oxygen_mg_l", U32(20)}),
-        WHEN(BYTE(11, 1, 1),
-            {"msg_type", IS(TEXT("threshold"))}, {"solenoid_number", U8(10)},
-            {"solenoid_status", IS(TEXT("on"))}, {"temperature", S16(12)},
-            {"oxygen_saturation_percent", U32(14)}, {"oxygen_ppm", U32(18)},
-            {"oxygen_mg_l", U32(22)}, {"flow_rate", U32(26)}),
-        ELSE(
-            {"msg_type", IS(TEXT("threshold"))}, {"solenoid_number", U8(10)},
-            {"solenoid_status", IS(TEXT("off"))}, {"temperature", S16(12)},
-            {"oxygen_saturation_percent", U32(14)}, {"oxygen_ppm", U32(18)},
-            {"oxygen_mg_l", U32(22)}))},
+        WHEN(MODE_IS(0), {"msg_type", IS(TEXT("regular"))}, OXYGEN(10)),
+        WHEN(BYTE(11, 1, 1), SOLENOID("on"), OXYGEN(12), {"flow_rate", U32(26)}),
+        ELSE(SOLENOID("off"), OXYGEN(12)))},
     {217, "Wireless Weight Scale", EITHER(
-        WHEN(FIRMWARE_FROM(9),
-            {"weight", S32(9), .over = 100}, {"unit", U8(13), .labels = LABELS(TEXT("Lb"),
-            {1, TEXT("Kg")})}, {"raw_adc", S32(14)}, {"weight_factor_mult", S32(18)},
-            {"error", IS(TEXT("Error found, Load cell comm error")),
-             .when = STATUS_ANY(0x02)}),
-        WHEN(FIRMWARE_FROM(5),
-            {"weight", S32(9), .over = 100}, {"unit", U8(13), .labels = LABELS(TEXT("Lb"),
-            {1, TEXT("Kg")})}, {"raw_adc", S32(14)}, {"weight_factor_mult", S32(18)},
-            {"error", IS(TEXT("Error found, Load cell comm error")),
-             .when = STATUS_IS(0xFF, 254)}),
-        ELSE(
-            {"weight", S32(9), .over = 100},
-            {"error", IS(TEXT("Error found, Load cell comm error")),
-             .when = STATUS_IS(0xFF, 254)}))},
+        WHEN(FIRMWARE_FROM(9), SCALE, LOAD_CELL_ERROR(STATUS_ANY(0x02))),
+        WHEN(FIRMWARE_FROM(5), SCALE, LOAD_CELL_ERROR(STATUS_IS(0xFF, 254))),
+        ELSE({"weight", S32(9), .over = 100}, LOAD_CELL_ERROR(STATUS_IS(0xFF, 254))))},
     {270, "Custom Salinity DO sensor", ALWAYS(
         {"sensor_status", U8(9)}, {"do_temperature_1", S16(10), .over = 100},
         {"do_temperature_2", S16(12), .over = 100}, {"do_temperature_3", S16(14), .over = 100},
@@ -596,10 +342,7 @@ const struct hf_ncd_type hf_ncd_types[] = {
             {"sound8", U8(17)}, {"sound9", U8(18)}, {"sound10", U8(19)}, {"sound11", U8(20)},
             {"sound12", U8(21)}, {"sound13", U8(22)}, {"sound14", U8(23)}, {"sound15", U8(24)},
             {"sound16", U8(25)}, {"sound17", U8(26)}),
-        ELSE(
-            {"temperature", S16(9), .over = 100}, {"pressure", U32(11), .over = 100},
-            {"humidity", U32(15), .over = 1000}, {"gas_resistance", U32(19)}, {"iaq", U16(23)},
-            {"light", U16(25)}, {"sound", U8(27)}))},
+        ELSE(AIR("gas_resistance"), {"light", U16(25)}, {"sound", U8(27)}))},
     {505, "Custom SAP 1-Channel Current Monitor", ALWAYS(SAP_CHANNEL("1", 9))},
     {506, "Custom SAP 3-Channel Current Monitor", ALWAYS(
         SAP_CHANNEL("1", 9), SAP_CHANNEL("2", 21), SAP_CHANNEL("3", 33))},
@@ -613,13 +356,8 @@ const struct hf_ncd_type hf_ncd_types[] = {
     {518, "Custom Air Velocity", ALWAYS(
         {"pressure", S32(9), .over = 100}, {"temperature", S16(13), .over = 100},
         {"velocity", S16(15), .over = 1000})},
-    {519, "Type 519 - Vibration", EITHER(
-        FAILED(STATUS_ANY(0xFE), UNATTACHED),
-        STREAM(MODE_IS(1), vibration_adc),
-        WHEN(MODE_0_OR_2,
-            {"mode", U8(9)}, {"odr", U8(10), .labels = rates},
-            {"temperature", S16(11), .over = 100}, {"adc_1_raw", U16(13)}, {"adc_2_raw", U16(15)},
-            VIBRATION_AXES("", 17, 1)))},
+    {519, "Type 519 - Vibration", ONE_PROBE(vibration_adc,
+        {"adc_1_raw", U16(13)}, {"adc_2_raw", U16(15)}, VIBRATION_AXES("", 17, 1))},
     {520, "Type 520 - 6 Channel Current Temperature and Humidity", ALWAYS(
         {"current_1_ma", U32(9)}, {"frequency_1", U16(13)}, {"current_2_ma", U32(15)},
         {"frequency_2", U16(19)}, {"current_3_ma", U32(21)}, {"frequency_3", U16(25)},
@@ -647,9 +385,7 @@ const struct hf_ncd_type hf_ncd_types[] = {
         ELSE(
             {"noise_db", U8(9)}, {"peak_freq_1", U16(10)}, {"peak_freq_2", U16(12)},
             {"peak_freq_3", U16(14)}))},
-    {535, "Custom Wireless CO2 Gas Sensor", ALWAYS(
-        {"humidity", U16(9), .over = 100}, {"temperature", S16(11), .over = 100},
-        {"co2", U16(13)})},
+    {535, "Custom Wireless CO2 Gas Sensor", ALWAYS(CLIMATE, {"co2", U16(13)})},
     {536, "Wireless Oxygen Flow Meter", ALWAYS(
         {"error_status", U8(9)}, {"s1_oxygen_temp", S16(10), .over = 100},
         {"s2_oxygen_temp", S16(12), .over = 100}, {"s3_oxygen_temp", S16(14), .over = 100},
@@ -665,18 +401,8 @@ const struct hf_ncd_type hf_ncd_types[] = {
         {"s4_flow_rate", U32(78), .over = 100}, {"s1_solenoid_status", U8(82)},
         {"s2_solenoid_status", U8(83)}, {"s3_solenoid_status", U8(84)},
         {"s4_solenoid_status", U8(85)})},
-    {537, "Type 537 - Custom Standalone Smart Vibration Sensor", EITHER(
-        FAILED(STATUS_ANY(0xFE), UNATTACHED),
-        STREAM(MODE_IS(1), maintenance),
-        WHEN(MODE_0_OR_2,
-            {"mode", U8(9)}, {"odr", U8(10), .labels = rates},
-            {"temperature", S16(11), .over = 100}, VIBRATION_AXES("", 13, 1)))},
-    {538, "One Channel Vibration Plus", EITHER(
-        FAILED(STATUS_ANY(0xFE), UNATTACHED),
-        STREAM(MODE_IS(1), maintenance),
-        WHEN(MODE_0_OR_2,
-            {"mode", U8(9)}, {"odr", U8(10), .labels = rates},
-            {"temperature", S16(11), .over = 100}, VIBRATION_AXES("", 13, 1)))},
+    {537, "Type 537 - Custom Standalone Smart Vibration Sensor", VIBRATION_PLUS(maintenance)},
+    {538, "One Channel Vibration Plus", VIBRATION_PLUS(maintenance)},
     {539, "RS485 Modbus Wireless Converter", ALWAYS(
         {"subdevice_type", U8(9)}, {"number_of_registers", U8(10)}, {"status_24_31", U8(11)},
         {"status_16_23", U8(12)}, {"status_8_15", U8(13)}, {"status_0_7", U8(14)},
@@ -684,9 +410,7 @@ const struct hf_ncd_type hf_ncd_types[] = {
     {540, "Wireless Ultrasonic Flow Meter FD-Q32C", ALWAYS(
         {"raw_adc", U16(9)}, {"ma", U16(11), .over = 100}, {"flow_ltr_min", U32(13), .over = 100})},
     {541, "Custom Inline Flow Sensor", ALWAYS(
-        {"adc1", S16(9)}, {"adc2", S16(11)}, {"mA1", S16(13), .over = 100},
-        {"mA2", S16(15), .over = 100}, {"flow_1", S32(17), .over = 100},
-        {"flow_2", S32(21), .over = 100})},
+        TWO_CURRENT_LOOPS, {"flow_1", S32(17), .over = 100}, {"flow_2", S32(21), .over = 100})},
     {542, "Custom LWGY Flow Sensor", ALWAYS(
         {"frequency", U16(9)}, {"vol_flow", U16(11), .over = 100})},
     {543, "Custom Seismic Vibration Sensor", EITHER(
@@ -697,22 +421,14 @@ const struct hf_ncd_type hf_ncd_types[] = {
             {"odr", U8(10), .labels = LABELS(NULL, {3, TEXT("32.25Hz")}, {4, TEXT("62.5Hz")},
             {5, TEXT("125Hz")}, {6, TEXT("250Hz")}, {7, TEXT("500Hz")})},
             {"temperature", S16(11), .over = 100}, VIBRATION_AXES("", 13, 100))),
-        .traits = HF_NCD_CURVED_BATTERY | HF_NCD_SAYS_MOFF},
+        .traits = V4_TRAITS},
     {545, "Fox Thermal Flow Sensor", EITHER(
         WHEN(FIRMWARE_FROM(2),
-            {"sensor_read", U8(8), .shift = 1, .labels = LABELS(TEXT(""), {0, TEXT("valid_data")},
-            {2, TEXT("invalid_data")})}, {"sensor_status", AS(FLOW_FLAGS, 9, 1)},
-            {"calcv_value", U16(10), .over = 100}, {"calcv_status", AS(FLOW_CHECK, 10, 2)},
-            {"flow", U32(12), .over = 100}, {"ghv", U32(16), .over = 100},
-            {"total_flow", U64(20), .over = 100}, {"temperature", S16(28), .over = 100},
-            {"density", U16(30), .over = 100}, {"sensor_fw_ver", U16(32), .over = 10},
-            {"model_status", U8(34)}, {"calib_valid_res", U32(36), .over = 100},
-            {"meter_serial_num", AS(BYTES, 40, 4)}),
-        ELSE(
-            {"sensor_status", AS(FLOW_FLAGS, 9, 1)}, {"calcv_value", U16(10), .over = 100},
-            {"calcv_status", AS(FLOW_CHECK, 10, 2)}, {"flow", U32(12), .over = 100},
-            {"ghv", U32(16), .over = 100}, {"total_flow", U64(20), .over = 100},
-            {"temperature", S16(28), .over = 100}, {"density", U16(30), .over = 100}))},
+            {"sensor_read", U8(8), .shift = 1,
+             .labels = LABELS(TEXT(""), {0, TEXT("valid_data")}, {2, TEXT("invalid_data")})},
+            THERMAL_FLOW, {"sensor_fw_ver", U16(32), .over = 10}, {"model_status", U8(34)},
+            {"calib_valid_res", U32(36), .over = 100}, {"meter_serial_num", AS(BYTES, 40, 4)}),
+        ELSE(THERMAL_FLOW))},
     {554, "Custom 400-50,000 PPM CO2 Sensor", EITHER(
         WHEN(STATUS_IS(0xFF, 1),
             {"status", AS(CO2_FLAGS, 9, 1)}, {"co2_ppm", IS(TEXT("invalid_data"))}),

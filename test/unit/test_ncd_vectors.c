@@ -114,10 +114,13 @@ static void check_fields(unsigned id, const struct hf_ncd_field *fields, size_t 
     for (; fields != NULL && fields->key != NULL; fields++) {
         ck_assert_msg(needs_no_escape(fields->key) && fields->at + fields->width <= (int)size,
                       "type %u, %s", id, fields->key);
+        for (const struct hf_ncd_field *later = fields + 1; later->key != NULL; later++)
+            ck_assert_msg(strcmp(later->key, fields->key) != 0, "type %u has %s twice", id,
+                          fields->key);
     }
 }
 
-START_TEST(rows_hold_plain_text_and_stay_within_their_payloads)
+START_TEST(rows_have_plain_and_distinct_keys_within_their_payloads)
 {
     for (const struct hf_ncd_type *type = hf_ncd_types; type < hf_ncd_types + hf_ncd_type_count;
          type++) {
@@ -160,7 +163,7 @@ Suite *hf_test_suite(void)
 
     hf_add_table_test(tcase, every_vector_gives_the_vendors_message, files);
     tcase_add_test(tcase, every_type_has_one_row_and_a_vector);
-    tcase_add_test(tcase, rows_hold_plain_text_and_stay_within_their_payloads);
+    tcase_add_test(tcase, rows_have_plain_and_distinct_keys_within_their_payloads);
     tcase_add_test(tcase, the_manual_lists_the_types_of_the_table);
     return suite;
 }
