@@ -40,12 +40,12 @@ static const struct hf_ncd_label rates[] = {
 #define ONE_PROBE(format, ...) EITHER( \
     FAILED(STATUS_ANY(0xFE), UNATTACHED), \
     STREAM(MODE_IS(1), format), \
-    WHEN(MODE_0_OR_2, {"mode", U8(9)}, PROBE("", 10), __VA_ARGS__))
+    WHEN(MODE_0_OR(2), {"mode", U8(9)}, PROBE("", 10), __VA_ARGS__))
 #define VIBRATION_PLUS(format) ONE_PROBE(format, VIBRATION_AXES("", 13, 1))
 #define TWO_PROBE_VIBRATION_PLUS EITHER( \
     FAILED(STATUS_IS(0x06, 6), NULL), \
     STREAM(MODE_IS(1), vibration), \
-    WHEN(MODE_0_OR_2, \
+    WHEN(MODE_0_OR(2), \
         {"mode", U8(9)}, PROBE("s1_", 10), VIBRATION_AXES("1", 13, 1), PROBE("s2_", 55), \
         VIBRATION_AXES("2", 58, 1))), \
     .traits = HF_NCD_TWO_PROBES

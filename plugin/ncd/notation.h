@@ -33,7 +33,7 @@
 #define STATUS_IS(bits, value) {HF_NCD_AT_STATUS, bits, value, value}
 #define STATUS_ANY(bits) {HF_NCD_AT_STATUS, bits, 1, 0xFF}
 #define MODE_IS(mode) BYTE(HF_NCD_AT_BODY, mode, mode)
-#define MODE_0_OR_2 {HF_NCD_AT_BODY, 0xFD, 0, 0}
+#define MODE_0_OR(power_of_2) {HF_NCD_AT_BODY, 0xFF - (power_of_2), 0, 0}
 #define MODE_UP_TO(mode) BYTE(HF_NCD_AT_BODY, 0, mode)
 
 /* A type's layouts: ALWAYS(fields), or EITHER(WHEN(condition, fields), ..., ELSE(fields)). */

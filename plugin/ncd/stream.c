@@ -26,6 +26,7 @@ struct hf_ncd_stream {
     struct hf_buffer samples;
     unsigned total;
     unsigned latest_index;
+    uint8_t latest_counter;
     int64_t latest_ms;
     int ended_at_counter; /* The counter of the packet that last completed it, or -1. */
     bool published_overdue;
@@ -205,6 +206,19 @@ static bool store(struct hf_ncd_streams *streams, struct hf_ncd_stream *stream,
     return false;
 }
 
+static uint8_t counter_of(const struct piece *piece)
+{
+    return piece->packet->payload.data[HF_NCD_AT_COUNTER];
+}
+
+/* The banks of one report come together and in rising order, and a repeat keeps its counter. */
+static bool starts_next_report(const struct hf_ncd_stream *stream, const struct piece *piece)
+{
+    return piece->index < stream->latest_index ||
+           (piece->index == stream->latest_index && counter_of(piece) != stream->latest_counter) ||
+           piece->packet->received.boot_ms - stream->latest_ms >= IDLE_MS;
+}
+
 /* Starts the stream afresh if the piece calls for it, and returns whether the piece is wanted. */
 static bool admit(struct hf_ncd_streams *streams, struct hf_ncd_stream *stream,
                   const struct piece *piece)
@@ -212,8 +226,7 @@ static bool admit(struct hf_ncd_streams *streams, struct hf_ncd_stream *stream,
     const bool alike = stream->format == piece->format && stream->total == piece->total;
     const bool open = alike && count_of(stream) > 0;
     const bool ended_before =
-        alike && piece->index == piece->total &&
-        stream->ended_at_counter == piece->packet->payload.data[HF_NCD_AT_COUNTER];
+        alike && piece->index == piece->total && stream->ended_at_counter == counter_of(piece);
     bool fresh = !open;
 
     switch (piece->format->assembly) {
@@ -237,7 +250,7 @@ static bool admit(struct hf_ncd_streams *streams, struct hf_ncd_stream *stream,
         write_off(streams, stream, piece->packet, "a packet is missing or came twice");
         return false;
     case HF_NCD_BANKS:
-        if (open && piece->index < stream->latest_index) {
+        if (open && starts_next_report(stream, piece)) {
             publish(streams, stream, piece->packet, false);
             empty(stream);
             fresh = true;
@@ -263,12 +276,13 @@ static void advance(struct hf_ncd_streams *streams, struct hf_ncd_stream *stream
     if (assembly == HF_NCD_COUNTED)
         piece->index = count_of(stream) + 1;
     stream->latest_index = piece->index;
+    stream->latest_counter = counter_of(piece);
     stream->latest_ms = piece->packet->received.boot_ms;
     if (!wanted || !store(streams, stream, piece))
         return;
     if ((assembly == HF_NCD_ANY_ORDER ? count_of(stream) : piece->index) == piece->total) {
         publish(streams, stream, piece->packet, false);
-        stream->ended_at_counter = piece->packet->payload.data[HF_NCD_AT_COUNTER];
+        stream->ended_at_counter = counter_of(piece);
         empty(stream);
     }
 }

@@ -239,6 +239,8 @@ static const struct {
     {"packets come in any order", 97, "14332", 1, 0, "{\"1\":1,\"2\":2,\"3\":3,\"4\":4}"},
     {"a falling bank ends a report", 515, "13.1", 1, 0, "\"7\":{\"rms\":-1,"},
     {"banks keep their place", 515, "134", 1, 0, "\"13\":{\"rms\":3,"},
+    {"a repeated bank ends nothing", 515, "11234", 1, 0, "\"7\":{\"rms\":2,"},
+    {"banks of two reports are not joined", 515, "12.3", 1, 0, "\"13\":{\"rms\":-1,"},
 };
 
 START_TEST(streams_follow_their_rules)
@@ -254,6 +256,16 @@ START_TEST(streams_follow_their_rules)
                   "%s: %d readings, %u broken", stream_cases[_i].name, readings(), broken);
     if (stream_cases[_i].json != NULL)
         assert_says(stream_cases[_i].json);
+}
+END_TEST
+
+START_TEST(a_report_of_one_bank_is_not_lost_to_the_next)
+{
+    for (unsigned counter = 1; counter <= 2; counter++)
+        hf_capture_payload(capture, 1, "7F 05 03 03FF %02X 0203 00 02 01 %06X %0102d", counter,
+                           counter, 0);
+    ck_assert_int_eq(readings(), 1);
+    assert_says("{\"1\":{\"rms\":1,");
 }
 END_TEST
 
@@ -356,6 +368,7 @@ Suite *hf_test_suite(void)
     tcase_add_test(tcase, modes_are_announced_when_the_vendor_would);
     tcase_add_test(tcase, the_sensor_heard_longest_ago_is_forgotten);
     hf_add_table_test(tcase, streams_follow_their_rules, stream_cases);
+    tcase_add_test(tcase, a_report_of_one_bank_is_not_lost_to_the_next);
     tcase_add_test(tcase, long_streams_of_many_sensors_interleave);
     tcase_add_test(tcase, two_probes_keep_their_streams_apart);
     tcase_add_test(tcase, a_stream_past_the_limit_is_discarded_once);
