@@ -29,24 +29,25 @@ static int set_tls(struct mosquitto *client, const struct hf_ncd_broker *broker,
     return mosquitto_tls_opts_set(client, SSL_VERIFY_PEER, broker->tls_version, broker->ciphers);
 }
 
-static int set_up(struct mosquitto *client, const struct hf_ncd_settings *settings, int protocol,
-                  const char **what)
+static int set_up(struct mosquitto *client, const struct hf_ncd_settings *settings,
+                  struct hf_ncd_offer offer, const char **what)
 {
     static const char will[] = "{\"state\":\"offline\"}";
     const struct hf_ncd_broker *broker = &settings->broker;
 
-    mosquitto_int_option(client, MOSQ_OPT_PROTOCOL_VERSION, protocol);
+    mosquitto_int_option(client, MOSQ_OPT_PROTOCOL_VERSION, offer.protocol);
     mosquitto_int_option(client, MOSQ_OPT_TCP_NODELAY, broker->unix_path == NULL);
     *what = "--username";
     int code = mosquitto_username_pw_set(client, broker->username, broker->password);
     if (code == MOSQ_ERR_SUCCESS && settings->status_topic[0] != '\0') {
         *what = "--status-topic";
-        code = mosquitto_will_set(client, settings->status_topic, (int)strlen(will), will, 1, true);
+        code = mosquitto_will_set(client, settings->status_topic, (int)strlen(will), will, 1,
+                                  offer.retain);
     }
     return code == MOSQ_ERR_SUCCESS ? set_tls(client, broker, what) : code;
 }
 
-enum hf_status hf_ncd_client_new(const struct hf_ncd_settings *settings, int protocol,
+enum hf_status hf_ncd_client_new(const struct hf_ncd_settings *settings, struct hf_ncd_offer offer,
                                  void *context, struct mosquitto **out, struct hf_error *err)
 {
     struct mosquitto *client = mosquitto_new(settings->broker.client_id, true, context);
@@ -54,7 +55,7 @@ enum hf_status hf_ncd_client_new(const struct hf_ncd_settings *settings, int pro
 
     if (client == NULL)
         return hf_fail(err, HF_EINVAL, "cannot use --id: %s", strerror(errno));
-    const int code = set_up(client, settings, protocol, &what);
+    const int code = set_up(client, settings, offer, &what);
     if (code != MOSQ_ERR_SUCCESS) {
         mosquitto_destroy(client);
         return hf_fail(err, HF_EINVAL, "cannot use %s: %s", what, mosquitto_strerror(code));

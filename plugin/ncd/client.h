@@ -4,11 +4,17 @@
 
 #include <mosquitto.h>
 
-#include "options.h"
+#include "settings.h"
+
+/* What a connection asks of the broker. */
+struct hf_ncd_offer {
+    int protocol; /* MQTT_PROTOCOL_* */
+    bool retain;  /* Of the will and the status. */
+};
 
 /* Makes one with credentials, TLS and the will, not yet connected. context goes to its callbacks.
  */
-enum hf_status hf_ncd_client_new(const struct hf_ncd_settings *settings, int protocol,
+enum hf_status hf_ncd_client_new(const struct hf_ncd_settings *settings, struct hf_ncd_offer offer,
                                  void *context, struct mosquitto **out, struct hf_error *err);
 
 #endif

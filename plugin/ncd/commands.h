@@ -2,7 +2,9 @@
 #ifndef HOLDFAST_NCD_COMMANDS_H
 #define HOLDFAST_NCD_COMMANDS_H
 
-#include "options.h"
+#include "settings.h"
+
+#define HF_NCD_EXIT_USAGE 2
 
 /* Publishes what the modem hears, until SIGTERM or SIGINT. */
 int hf_ncd_run(const struct hf_ncd_settings *settings);

@@ -1,6 +1,7 @@
 /* holdfast-ncd decode. All lines make one run of bytes, so frames and streams may span lines. */
 #include <errno.h>
 #include <poll.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>

@@ -4,11 +4,10 @@
 #include <fcntl.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <string.h>
 #include <sys/file.h>
 #include <sys/socket.h>
 #include <unistd.h>
-
-#include "trouble.h"
 
 #define RETRY_MS 500
 #define CONNECT_MS 10000
@@ -45,16 +44,16 @@ static void fail(struct hf_ncd_device *device, const char *cause, int64_t now_ms
     if (device->next_address != NULL)
         return;
     device->due_ms += RETRY_MS;
-    if (hf_ncd_trouble_changes(&device->trouble, &err))
-        hf_ncd_warn("%s; will keep trying", err.text);
+    hf_ncd_trouble_report(&device->trouble, &err);
 }
 
 static void succeed(struct hf_ncd_device *device)
 {
     forget_addresses(device);
     device->open = true;
-    hf_ncd_trouble_ends(&device->trouble);
-    hf_ncd_note("reading from %s", device->settings->device);
+    if (hf_ncd_trouble_ends(&device->trouble) || !device->announced)
+        hf_ncd_note("reading from %s", device->settings->device);
+    device->announced = true;
 }
 
 /* Each returns NULL, or the cause of its failure. */

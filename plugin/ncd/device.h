@@ -6,7 +6,8 @@
 #include <netdb.h>
 #include <poll.h>
 
-#include "options.h"
+#include "settings.h"
+#include "trouble.h"
 
 /* The most that waits to be written to the modem. */
 #define HF_NCD_DEVICE_BACKLOG ((size_t)16 << 10)
@@ -18,7 +19,8 @@ struct hf_ncd_device {
     int64_t due_ms; /* Of the next attempt. */
     struct addrinfo *addresses, *next_address;
     struct hf_buffer outgoing;
-    struct hf_error trouble;
+    struct hf_ncd_trouble trouble;
+    bool announced; /* The log has been told that it opened. */
 };
 
 void hf_ncd_device_init(struct hf_ncd_device *device, const struct hf_ncd_settings *settings);

@@ -5,14 +5,15 @@
 
 #include "commands.h"
 #include "holdfast/log.h"
+#include "holdfast/version.h"
 #include "layout.h"
-
-#define EXIT_USAGE 2
+#include "options.h"
 
 static const char help[] =
     "Usage: holdfast-ncd --device PATH|tcp://HOST[:PORT] [OPTION...]\n"
     "       holdfast-ncd decode [--original] [--api-mode MODE] < HEX\n"
     "       holdfast-ncd types\n"
+    "       holdfast-ncd --version\n"
     "\n"
     "Publishes what NCD wireless sensors send, as the JSON of NCD's Node-RED library, at QoS 1:\n"
     "readings on sensor_data/ADDR, and changes of mode on sensor_mode/ADDR.\n"
@@ -63,6 +64,9 @@ static int run(const struct hf_ncd_settings *settings)
     case HF_NCD_TYPES:
         hf_ncd_print_types(stdout);
         break;
+    case HF_NCD_VERSION:
+        puts("holdfast-ncd " HF_VERSION);
+        break;
     case HF_NCD_HELP:
         fputs(help, stdout);
         break;
@@ -74,9 +78,10 @@ int main(int argc, char **argv)
 {
     struct hf_ncd_settings settings;
     struct hf_error err;
-    int code = EXIT_USAGE;
+    int code = HF_NCD_EXIT_USAGE;
 
-    if (hf_ncd_settings_init(&settings, argc, argv, &err) == HF_OK)
+    hf_ncd_settings_init(&settings);
+    if (hf_ncd_read_options(&settings, argc, argv, &err) == HF_OK)
         code = run(&settings);
     else
         hf_log(&hf_log_stderr, HF_LOG_ERROR, "holdfast-ncd: %s (see --help)", err.text);

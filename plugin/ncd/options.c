@@ -1,22 +1,14 @@
 #include "options.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <getopt.h>
 #include <mosquitto.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "holdfast/topic.h"
-#include "holdfast/utf8.h"
 #include "holdfast/values.h"
 #include "template.h"
-
-#define PASSWORD_VARIABLE "HOLDFAST_NCD_PASSWORD"
-#define TCP_SCHEME "tcp://"
-#define MQTT_PORT 1883
-#define MQTT_TLS_PORT 8883
 
 enum {
     API_MODE = 256,
@@ -40,7 +32,8 @@ enum {
     STATUS_TOPIC,
     TLS_ALPN,
     TLS_VERSION,
-    UNIX
+    UNIX,
+    VERSION
 };
 
 static const struct option flags[] = {
@@ -76,6 +69,7 @@ static const struct option flags[] = {
     {"topic", required_argument, NULL, 't'},
     {"unix", required_argument, NULL, UNIX},
     {"username", required_argument, NULL, 'u'},
+    {"version", no_argument, NULL, VERSION},
     {0},
 };
 
@@ -113,69 +107,10 @@ static enum hf_status take_choice(const char **rest, const struct choice *choice
     return HF_EINVAL;
 }
 
-static enum hf_status copy_text(char *out, size_t size, const char *text, size_t length,
-                                struct hf_error *err)
+static enum hf_status nonempty(const char **setting, const char *text, struct hf_error *err)
 {
-    if (length >= size)
-        return hf_fail(err, HF_EINVAL, "longer than %zu bytes", size - 1);
-    memcpy(out, text, length);
-    out[length] = '\0';
-    return HF_OK;
-}
-
-/* HOST:PORT or [IPV6]:PORT. A lone word is the port if there is a default host, else the host. */
-static enum hf_status read_endpoint(const char *text, struct hf_ncd_endpoint *endpoint,
-                                    struct hf_error *err)
-{
-    const bool bracketed = text[0] == '[';
-    const char *host = text + bracketed;
-    const size_t length = strcspn(host, bracketed ? "]" : ":/");
-    const char *port = host + length + (bracketed && host[length] == ']');
-    uint32_t number = 0;
-
-    if (endpoint->host[0] != '\0' && strchr(text, ':') == NULL)
-        port = text;
-    else if (length == 0)
-        return hf_fail(err, HF_EINVAL, "the host is missing");
-    else if (copy_text(endpoint->host, sizeof endpoint->host, host, length, err) != HF_OK)
-        return HF_EINVAL;
-    else if (*port == ':')
-        port++;
-    else if (*port == '\0' && endpoint->port[0] != '\0')
-        return HF_OK;
-
-    if (hf_take_number(&port, 1, UINT16_MAX, &number, err) != HF_OK || *port != '\0')
-        return hf_fail(err, HF_EINVAL, "expected a port from 1 to 65535");
-    snprintf(endpoint->port, sizeof endpoint->port, "%u", (unsigned)(uint16_t)number);
-    return HF_OK;
-}
-
-static enum hf_status set_password(struct hf_ncd_broker *broker, const char *password,
-                                   struct hf_error *err)
-{
-    free(broker->password);
-    broker->password = strdup(password);
-    return broker->password != NULL ? HF_OK : hf_fail_memory(err);
-}
-
-/* Its first line, without a byte order mark or the line's end. */
-static enum hf_status read_password(struct hf_ncd_broker *broker, const char *path,
-                                    struct hf_error *err)
-{
-    char line[HF_MAX_VALUE + sizeof HF_BOM "\r\n"] = "";
-    FILE *file = fopen(path, "re");
-    const bool failed = file == NULL || (fgets(line, sizeof line, file) == NULL && ferror(file));
-    const int cause = errno;
-
-    if (file != NULL)
-        fclose(file);
-    if (failed)
-        return hf_fail(err, HF_EIO, "cannot read %s: %s", path, strerror(cause));
-    line[strcspn(line, "\r\n")] = '\0';
-    const char *password = (const char *)hf_without_bom(hf_bytes_of(line)).data;
-    if (*password == '\0' || strlen(password) > HF_MAX_VALUE)
-        return hf_fail(err, HF_EINVAL, "the first line of %s must have 1 to 65,535 bytes", path);
-    return set_password(broker, password, err);
+    *setting = text;
+    return *text != '\0' ? HF_OK : hf_fail(err, HF_EINVAL, "the value is empty");
 }
 
 static enum hf_status readable(const char **setting, const char *path, struct hf_error *err)
@@ -252,13 +187,15 @@ static enum hf_status apply(struct hf_ncd_settings *settings, int flag, char *va
     // clang-format off
     switch (flag) {
     case HELP: settings->command = HF_NCD_HELP; return HF_OK;
+    case VERSION: settings->command = HF_NCD_VERSION; return HF_OK;
     case ORIGINAL: settings->original = true; return HF_OK;
     case RSSI: settings->rssi = true; return HF_OK;
     case INSECURE: broker->insecure = true; return HF_OK;
     case OS_CERTS: broker->os_certs = true; return HF_OK;
-    case 'h': broker->host = value; return HF_OK;
+    case 'h': return nonempty(&broker->host, value, err);
+    case 'i': broker->client_id = *value != '\0' ? value : NULL; return HF_OK;
     case 'u': broker->username = value; return HF_OK;
-    case UNIX: broker->unix_path = value; return HF_OK;
+    case UNIX: return nonempty(&broker->unix_path, value, err);
     case CIPHERS: broker->ciphers = value; return HF_OK;
     case TLS_ALPN: broker->tls_alpn = value; return HF_OK;
     case TLS_VERSION: broker->tls_version = value; return HF_OK;
@@ -266,35 +203,31 @@ static enum hf_status apply(struct hf_ncd_settings *settings, int flag, char *va
     case CAPATH: return readable(&broker->capath, value, err);
     case CERT: return readable(&broker->cert, value, err);
     case KEY: return readable(&broker->key, value, err);
-    case PASSWORD_FILE: return read_password(broker, value, err);
+    case PASSWORD_FILE: return hf_ncd_read_password(broker, value, err);
     // clang-format on
     case 'P':
-        status = set_password(broker, value, err);
+        status = hf_ncd_set_password(broker, value, err);
         memset(value, 0, strlen(value));
         return status;
-    case 'i':
-        return copy_text(broker->client_id, sizeof broker->client_id, value, strlen(value), err);
     case 't':
         settings->topic = value;
         return check_template(value, err);
     case STATUS_TOPIC:
-        if (*value != '\0' && check_topic(hf_bytes_of(value), err) != HF_OK)
-            return HF_EINVAL;
-        return copy_text(settings->status_topic, sizeof settings->status_topic, value,
-                         strlen(value), err);
+        settings->status_topic = value;
+        return *value != '\0' ? check_topic(hf_bytes_of(value), err) : HF_OK;
     case DEVICE:
         settings->device = value;
         settings->tcp = (struct hf_ncd_endpoint){0};
-        if (strncmp(value, TCP_SCHEME, strlen(TCP_SCHEME)) == 0) {
+        if (strncmp(value, HF_NCD_TCP_SCHEME, strlen(HF_NCD_TCP_SCHEME)) == 0) {
             settings->tcp = (struct hf_ncd_endpoint){.port = "2101"};
-            return read_endpoint(value + strlen(TCP_SCHEME), &settings->tcp, err);
+            return hf_ncd_read_endpoint(value + strlen(HF_NCD_TCP_SCHEME), &settings->tcp, err);
         }
         if (*value == '\0' || strstr(value, "://") != NULL)
             return hf_fail(err, HF_EINVAL, "expected a serial port's path or tcp://HOST[:PORT]");
         return HF_OK;
     case SHARE:
         settings->share = (struct hf_ncd_endpoint){.host = "127.0.0.1"};
-        return read_endpoint(value, &settings->share, err);
+        return hf_ncd_read_endpoint(value, &settings->share, err);
     default:
         status = take_value(settings, flag, &rest, err);
         if (status == HF_OK && *rest != '\0')
@@ -312,96 +245,51 @@ static const char *name_of(int flag)
     return option->name;
 }
 
-/* The same on each start, and different for each gateway and modem. */
-static void make_client_id(struct hf_ncd_settings *settings)
+/* word is the one that getopt_long() has just passed. */
+static enum hf_status refuse(int flag, const char *word, struct hf_error *err)
 {
-    char host[65] = "";
-    char *id = settings->broker.client_id;
-    const char *device = settings->device;
-
-    gethostname(host, sizeof host - 1);
-    if (settings->tcp.port[0] != '\0')
-        device += strlen(TCP_SCHEME);
-    else if (strncmp(device, "/dev/", strlen("/dev/")) == 0)
-        device += strlen("/dev/");
-    snprintf(id, sizeof settings->broker.client_id, "ncd-%s-%.180s", host, device);
-    for (; *id != '\0'; id++) {
-        if (!isalnum((unsigned char)*id))
-            *id = '-';
-    }
+    if (flag == ':')
+        return hf_fail(err, HF_EINVAL, "%s needs a value", word);
+    if (optopt >= API_MODE)
+        return hf_fail(err, HF_EINVAL, "--%s takes no value", name_of(optopt));
+    if (optopt > 0)
+        return hf_fail(err, HF_EINVAL, "unknown option -%c", optopt);
+    return hf_fail(err, HF_EINVAL, "unknown option %.*s", (int)strcspn(word, "="), word);
 }
 
-static enum hf_status complete(struct hf_ncd_settings *settings, bool has_status_topic,
-                               struct hf_error *err)
+static enum hf_status take_command(const char *word, int *command, struct hf_error *err)
 {
-    struct hf_ncd_broker *broker = &settings->broker;
-    const bool has_authority = broker->cafile != NULL || broker->capath != NULL || broker->os_certs;
-    const char *password = getenv(PASSWORD_VARIABLE);
+    const char *rest = word;
 
-    if (settings->device == NULL)
-        return hf_fail(err, HF_EINVAL, "--device is needed: a serial port or tcp://HOST[:PORT]");
-    if (broker->port == 0)
-        broker->port = has_authority ? MQTT_TLS_PORT : MQTT_PORT;
-    broker->os_certs |= !has_authority && broker->port == MQTT_TLS_PORT;
-    if (!has_authority && !broker->os_certs &&
-        (broker->cert || broker->ciphers || broker->tls_alpn || broker->tls_version ||
-         broker->insecure))
-        return hf_fail(err, HF_EINVAL, "TLS needs --cafile, --capath or --tls-use-os-certs");
-    if ((broker->cert == NULL) != (broker->key == NULL))
-        return hf_fail(err, HF_EINVAL, "--cert and --key go together");
-    if (broker->password == NULL && password != NULL && *password != '\0' &&
-        set_password(broker, password, err) != HF_OK)
-        return HF_ENOMEM;
-    if (broker->password != NULL && broker->username == NULL)
-        return hf_fail(err, HF_EINVAL, "a password needs a user name: add -u");
-    if (broker->client_id[0] == '\0')
-        make_client_id(settings);
-    if (has_status_topic)
-        return HF_OK;
-    snprintf(settings->status_topic, sizeof settings->status_topic, "holdfast/ncd/%s/status",
-             broker->client_id);
-    if (check_topic(hf_bytes_of(settings->status_topic), err) != HF_OK)
-        return hf_fail(err, HF_EINVAL, "--id cannot be part of a topic: add --status-topic");
+    if (*command != HF_NCD_RUN)
+        return hf_fail(err, HF_EINVAL, "unexpected \"%s\"%s", word,
+                       *command == HF_NCD_DECODE ? ": decode reads standard input" : "");
+    if (take_choice(&rest, commands, command, err) != HF_OK)
+        return hf_fail(err, HF_EINVAL, "unknown command \"%s\": %s", word, err->text);
     return HF_OK;
 }
 
-enum hf_status hf_ncd_settings_init(struct hf_ncd_settings *settings, int argc, char **argv,
-                                    struct hf_error *err)
+enum hf_status hf_ncd_read_options(struct hf_ncd_settings *settings, int argc, char **argv,
+                                   struct hf_error *err)
 {
-    bool has_status_topic = false;
+    enum hf_status status = HF_OK;
     int command = HF_NCD_RUN;
 
-    *settings = (struct hf_ncd_settings){
-        .speed = B115200,
-        .silence_ms = INT64_C(20) * 60 * 1000,
-        .broker = {.host = "localhost", .keepalive_s = 60},
-        .topic = "sensor_data/${addr}",
-        .status_interval_ms = 5000,
-        .queue_size = UINT64_C(64) << 20,
-    };
     /* The leading - hands over other words in their place, as flag 1. */
-    for (int flag; (flag = getopt_long(argc, argv, "-:h:i:k:p:P:t:u:V:", flags, NULL)) != -1;) {
-        const char *word = argv[optind - 1];
-        if (flag == ':')
-            return hf_fail(err, HF_EINVAL, "%s needs a value", word);
-        if (flag == '?' && optopt > 0 && optopt < API_MODE)
-            return hf_fail(err, HF_EINVAL, "unknown option -%c", optopt);
-        if (flag == '?')
-            return hf_fail(err, HF_EINVAL, "unknown option %.*s", (int)strcspn(word, "="), word);
-        if (flag == 1 && command != HF_NCD_RUN)
-            return hf_fail(err, HF_EINVAL, "unexpected \"%s\": decode reads standard input", word);
-        if (flag == 1 && take_choice(&word, commands, &command, err) != HF_OK)
-            return hf_fail(err, HF_EINVAL, "unknown command \"%s\": %s", word, err->text);
-        if (flag != 1 && apply(settings, flag, optarg, err) != HF_OK)
-            return hf_fail(err, HF_EINVAL, "--%s: %s", name_of(flag), err->text);
-        has_status_topic |= flag == STATUS_TOPIC;
+    for (int flag; status == HF_OK &&
+                   (flag = getopt_long(argc, argv, "-:h:i:k:p:P:t:u:V:", flags, NULL)) != -1;) {
+        if (flag == ':' || flag == '?')
+            status = refuse(flag, argv[optind - 1], err);
+        else if (flag == 1)
+            status = take_command(optarg, &command, err);
+        else if (apply(settings, flag, optarg, err) != HF_OK)
+            status = hf_fail(err, HF_EINVAL, "--%s: %s", name_of(flag), err->text);
     }
-    if (settings->command != HF_NCD_HELP)
+    while (status == HF_OK && optind < argc) /* Those after a "--". */
+        status = take_command(argv[optind++], &command, err);
+    if (settings->command == HF_NCD_RUN)
         settings->command = (enum hf_ncd_command)command;
-    return settings->command == HF_NCD_RUN ? complete(settings, has_status_topic, err) : HF_OK;
-}
-
-void hf_ncd_settings_fini(struct hf_ncd_settings *settings)
-{
-    free(settings->broker.password);
+    if (status == HF_OK && settings->command == HF_NCD_RUN)
+        status = hf_ncd_settings_complete(settings, err);
+    return status;
 }

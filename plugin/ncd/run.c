@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
@@ -14,8 +15,6 @@
 #include "trouble.h"
 
 #define READ_SIZE 4096
-/* A complaint that can come with every frame is logged at most this often. */
-#define REPEAT_MS 60000
 /* On the way out: how long to read on, and how long the broker may go without taking anything. */
 #define LAST_READ_MS 500
 #define FLUSH_PATIENCE_MS 5000
@@ -40,19 +39,8 @@ struct shim {
 
     int64_t heard_ms; /* The latest good frame, or the opening of the device. */
     bool silent;
-    int64_t next_fault_log_ms;
-    int64_t next_overflow_log_ms;
+    struct hf_log_ration faults, overflows;
 };
-
-static bool may_log(int64_t *next_ms)
-{
-    const int64_t now_ms = hf_clock_ms();
-
-    if (now_ms < *next_ms)
-        return false;
-    *next_ms = now_ms + REPEAT_MS;
-    return true;
-}
 
 static void on_message(void *context, const struct hf_ncd_message *message)
 {
@@ -63,10 +51,12 @@ static void on_message(void *context, const struct hf_ncd_message *message)
 
     hf_ncd_expand_topic(&shim->topic, templates[message->kind], message);
     const char *topic = shim->topic.failed ? NULL : (const char *)shim->topic.data;
-    if (!hf_ncd_outbox_put(&shim->outbox, topic, message) && may_log(&shim->next_overflow_log_ms))
-        hf_ncd_warn("the queue is full at %" PRIu64 " bytes and overflows: the oldest messages are "
-                    "dropped, %" PRIu64 " so far",
-                    shim->settings->queue_size, hf_ncd_outbox_tally(&shim->outbox).dropped);
+    if (!hf_ncd_outbox_put(&shim->outbox, topic, message))
+        hf_ncd_warn_rationed(
+            &shim->overflows,
+            "the queue is full at %" PRIu64 " bytes and overflows: the oldest messages are "
+            "dropped, %" PRIu64 " so far",
+            shim->settings->queue_size, hf_ncd_outbox_tally(&shim->outbox).dropped);
 }
 
 static void on_fault(void *context, const char *cause, uint64_t position)
@@ -74,8 +64,7 @@ static void on_fault(void *context, const char *cause, uint64_t position)
     struct shim *shim = context;
 
     (void)position;
-    if (may_log(&shim->next_fault_log_ms))
-        hf_ncd_warn("discarded input: %s; for a minute, more of this is only counted", cause);
+    hf_ncd_warn_rationed(&shim->faults, "discarded input: %s", cause);
 }
 
 static void ask_rssi(void *context, struct hf_bytes frame)
@@ -239,7 +228,8 @@ int hf_ncd_run(const struct hf_ncd_settings *settings)
 
     hf_ncd_device_init(&shim.device, settings);
     hf_ncd_outbox_init(&shim.outbox, settings->queue_size);
-    if (start(&shim, &err) == HF_OK) {
+    const enum hf_status status = start(&shim, &err);
+    if (status == HF_OK) {
         serve(&shim);
         flush(&shim);
         const bool stopped = hf_ncd_sender_stop(shim.sender);
@@ -248,6 +238,8 @@ int hf_ncd_run(const struct hf_ncd_settings *settings)
             _exit(code);
     } else {
         hf_log(&hf_log_stderr, HF_LOG_ERROR, "holdfast-ncd: %s", err.text);
+        if (status == HF_EINVAL)
+            code = HF_NCD_EXIT_USAGE;
     }
 
     hf_ncd_free(shim.decoder);

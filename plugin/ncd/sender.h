@@ -3,7 +3,7 @@
 #ifndef HOLDFAST_NCD_SENDER_H
 #define HOLDFAST_NCD_SENDER_H
 
-#include "options.h"
+#include "settings.h"
 #include "status.h"
 
 struct hf_ncd_sender;

@@ -3,10 +3,9 @@
 #include <errno.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
-
-#include "trouble.h"
 
 #define READ_SIZE ((size_t)1024)
 /* Over half a minute of a busy serial line. */
@@ -26,7 +25,7 @@ enum hf_status hf_ncd_share_init(struct hf_ncd_share *share, const struct hf_ncd
     struct addrinfo *address = NULL;
     enum hf_status status = HF_OK;
 
-    share->listener = -1;
+    *share = (struct hf_ncd_share){.listener = -1};
     for (size_t i = 0; i < HF_NCD_SHARE_CLIENTS; i++)
         share->clients[i] = -1;
     if (endpoint->port[0] == '\0')
@@ -84,12 +83,14 @@ static void admit(struct hf_ncd_share *share)
             set_option(fd, SOL_SOCKET, SO_SNDBUF, SEND_BUFFER);
             set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1);
             share->clients[i] = fd;
-            hf_ncd_note("a client now shares the modem");
+            hf_log_rationed(&hf_log_stderr, &share->arrivals, hf_clock_ms(), HF_LOG_NOTICE,
+                            "a client now shares the modem");
             return;
         }
     }
     close(fd);
-    hf_ncd_warn("turned a client away: %d share the modem already", HF_NCD_SHARE_CLIENTS);
+    hf_ncd_warn_rationed(&share->complaints, "turned a client away: %d share the modem already",
+                         HF_NCD_SHARE_CLIENTS);
 }
 
 void hf_ncd_share_serve(struct hf_ncd_share *share, struct hf_ncd_device *device,
@@ -119,7 +120,8 @@ void hf_ncd_share_send(struct hf_ncd_share *share, struct hf_bytes bytes)
         if (sent == (ssize_t)bytes.size)
             continue;
         if (sent >= 0 || errno == EAGAIN)
-            hf_ncd_warn("closed a client that shares the modem: it does not keep up");
+            hf_ncd_warn_rationed(&share->complaints,
+                                 "closed a client that shares the modem: it does not keep up");
         hang_up(&share->clients[i]);
     }
 }

@@ -12,6 +12,7 @@
 struct hf_ncd_share {
     int listener;
     int clients[HF_NCD_SHARE_CLIENTS];
+    struct hf_log_ration arrivals, complaints;
 };
 
 /* Without a port it does nothing. Call fini whatever it returns. */

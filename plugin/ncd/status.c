@@ -1,6 +1,10 @@
 #include "status.h"
 
-#include <cjson/cJSON.h>
+#include <jansson.h>
+#include <limits.h>
+#include <stdio.h>
+
+#include "holdfast/log.h"
 
 char *hf_ncd_format_status(const char *state, const char *device,
                            const struct hf_ncd_report *report, struct hf_ncd_outbox_tally tally)
@@ -20,14 +24,14 @@ char *hf_ncd_format_status(const char *state, const char *device,
         {"queued_bytes", tally.queued_bytes},
         {"dropped", tally.dropped},
     };
-    cJSON *status = cJSON_CreateObject();
+    char name[PATH_MAX];
 
-    cJSON_AddStringToObject(status, "state", state);
-    cJSON_AddStringToObject(status, "device", device);
-    cJSON_AddStringToObject(status, "modem", report->modem);
+    snprintf(name, sizeof name, "%s", device);
+    hf_make_printable(name); /* JSON has to be UTF-8, and a path need not. */
+    json_t *status = json_pack("{ssssss}", "state", state, "device", name, "modem", report->modem);
     for (size_t i = 0; i < HF_COUNT(counters); i++)
-        cJSON_AddNumberToObject(status, counters[i].key, (double)counters[i].value);
-    char *text = cJSON_PrintUnformatted(status);
-    cJSON_Delete(status);
+        json_object_set_new(status, counters[i].key, json_integer((json_int_t)counters[i].value));
+    char *text = json_dumps(status, JSON_COMPACT);
+    json_decref(status);
     return text;
 }

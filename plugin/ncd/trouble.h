@@ -1,31 +1,29 @@
-/* A failure that is retried until it passes: logged when it starts or changes, and when it ends. */
+/* A failure that is retried until it passes: logged when it starts or changes, and when it ends.
+ * One that comes and goes is rationed, so that it cannot fill a small disk. */
 #ifndef HOLDFAST_NCD_TROUBLE_H
 #define HOLDFAST_NCD_TROUBLE_H
 
 #include <stdbool.h>
-#include <string.h>
 
+#include "holdfast/clock.h"
 #include "holdfast/log.h"
 
 #define hf_ncd_warn(...) hf_log(&hf_log_stderr, HF_LOG_WARNING, __VA_ARGS__)
 #define hf_ncd_note(...) hf_log(&hf_log_stderr, HF_LOG_NOTICE, __VA_ARGS__)
+/* For what can happen with every frame, message or client. */
+#define hf_ncd_warn_rationed(ration, ...) \
+    hf_log_rationed(&hf_log_stderr, ration, hf_clock_ms(), HF_LOG_WARNING, __VA_ARGS__)
 
-/* Makes err the current trouble, and returns whether that is news. */
-static inline bool hf_ncd_trouble_changes(struct hf_error *trouble, const struct hf_error *err)
-{
-    const bool news = strcmp(trouble->text, err->text) != 0;
+/* All zeroes is none. */
+struct hf_ncd_trouble {
+    struct hf_error logged;
+    struct hf_log_ration ration;
+};
 
-    *trouble = *err;
-    return news;
-}
+/* Call it at each failure. */
+void hf_ncd_trouble_report(struct hf_ncd_trouble *trouble, const struct hf_error *err);
 
-/* Returns whether there was any. */
-static inline bool hf_ncd_trouble_ends(struct hf_error *trouble)
-{
-    const bool any = trouble->text[0] != '\0';
-
-    trouble->text[0] = '\0';
-    return any;
-}
+/* Returns whether the log knows of any, and so should be told that it is over. */
+bool hf_ncd_trouble_ends(struct hf_ncd_trouble *trouble);
 
 #endif

@@ -28,13 +28,20 @@ struct hf_shim hf_shim_start(const char *device, uint16_t port, const char *cons
     return shim;
 }
 
-bool hf_shim_logged(const struct hf_shim *shim, const char *text)
+int hf_shim_log_count(const struct hf_shim *shim, const char *text)
 {
     char *log = hf_read_file(shim->log_path);
-    const bool found = strstr(log, text) != NULL;
+    int count = 0;
 
+    for (const char *at = log; (at = strstr(at, text)) != NULL; at++)
+        count++;
     free(log);
-    return found;
+    return count;
+}
+
+bool hf_shim_logged(const struct hf_shim *shim, const char *text)
+{
+    return hf_shim_log_count(shim, text) > 0;
 }
 
 bool hf_shim_status_has(struct hf_subscriber *subscriber, const char *text)

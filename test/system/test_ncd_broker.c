@@ -195,11 +195,14 @@ START_TEST(an_acl_that_denies_modes_and_the_status_stops_no_reading)
 }
 END_TEST
 
+/* A broker announces the first, and the second shows only in its answer. */
+static const char *const size_limits[] = {"max_packet_size", "message_size_limit"};
+
 START_TEST(a_message_too_large_for_the_broker_holds_up_no_other)
 {
     static const uint8_t payload[256] = {0x7F, 0, 1, 3, 0xFF, 0, 0xFF, 0xFF};
 
-    hf_broker_mosquitto(broker, "max_packet_size 500\n");
+    hf_broker_mosquitto(broker, "%s 500\n", size_limits[_i]);
     start_broker();
     start_shim(broker->port, NULL);
     hf_modem_send(modem, 1, (struct hf_bytes){payload, sizeof payload});
@@ -207,6 +210,75 @@ START_TEST(a_message_too_large_for_the_broker_holds_up_no_other)
     expect_counted(10);
     expect_status("\"dropped\":1}");
     expect_log("dropped a message on sensor_data/");
+}
+END_TEST
+
+static struct hf_server_reply refuse_first(void *context, const struct hf_server_publish *publish)
+{
+    atomic_long *latest = context;
+    const int64_t number = hf_modem_number(publish->message.payload);
+
+    if (number == 0)
+        return (struct hf_server_reply){HF_SERVER_DISCONNECT, MQTT_RC_PACKET_TOO_LARGE};
+    if (number > 0)
+        *latest = (long)number;
+    return (struct hf_server_reply){0};
+}
+
+START_TEST(a_broker_that_disconnects_over_a_size_holds_up_no_other)
+{
+    atomic_long latest = 0;
+    struct hf_server *server =
+        hf_server_new((struct hf_server_script){.reply = refuse_first, .context = &latest});
+
+    start_shim(hf_server_port(server), NULL);
+    hf_modem_send_counts(modem, 0, 10, 1);
+    hf_assert_eventually(latest == 9);
+    ck_assert_int_eq(hf_process_end(&shim.process, SIGTERM), 0);
+    ck_assert(hf_shim_logged(&shim, "10 messages published, 1 dropped"));
+    hf_server_free(server);
+}
+END_TEST
+
+START_TEST(a_broker_without_retained_messages_gets_readings_and_the_status)
+{
+    hf_broker_mosquitto(broker, "retain_available false\n");
+    start_broker();
+    start_shim(broker->port, NULL);
+    hf_modem_send_counts(modem, 0, 10, 1);
+    expect_counted(10);
+    expect_status("\"published\":11,");
+    hf_process_end(&shim.process, SIGKILL);
+    expect_status("{\"state\":\"offline\"}");
+}
+END_TEST
+
+/* Takes each reading at its second try, and counts those taken. */
+static struct hf_server_reply hang_up_on_each(void *context,
+                                              const struct hf_server_publish *publish)
+{
+    static int64_t tried = -1;
+    const int64_t number = hf_modem_number(publish->message.payload);
+
+    if (number > tried) {
+        tried = number;
+        return (struct hf_server_reply){.action = HF_SERVER_HANG_UP};
+    }
+    *(atomic_long *)context = (long)number + 1;
+    return (struct hf_server_reply){0};
+}
+
+START_TEST(a_broker_that_keeps_hanging_up_does_not_flood_the_log)
+{
+    atomic_long latest = 0;
+    struct hf_server *server =
+        hf_server_new((struct hf_server_script){.reply = hang_up_on_each, .context = &latest});
+
+    start_shim(hf_server_port(server), HF_ARGS("--status-topic", ""));
+    hf_modem_send_counts(modem, 0, 25, 1);
+    hf_assert_eventually(latest == 25);
+    ck_assert_int_eq(hf_shim_log_count(&shim, "lost the broker"), 20);
+    hf_server_free(server);
 }
 END_TEST
 
@@ -355,7 +427,10 @@ Suite *hf_test_suite(void)
     hf_add_table_test(tcase, a_refused_reading_is_sent_again_before_any_other, refusals);
     tcase_add_test(tcase, a_gateway_whose_journal_is_full_costs_no_reading);
     tcase_add_loop_test(tcase, an_acl_that_denies_modes_and_the_status_stops_no_reading, 0, 2);
-    tcase_add_test(tcase, a_message_too_large_for_the_broker_holds_up_no_other);
+    hf_add_table_test(tcase, a_message_too_large_for_the_broker_holds_up_no_other, size_limits);
+    tcase_add_test(tcase, a_broker_that_disconnects_over_a_size_holds_up_no_other);
+    tcase_add_test(tcase, a_broker_without_retained_messages_gets_readings_and_the_status);
+    tcase_add_test(tcase, a_broker_that_keeps_hanging_up_does_not_flood_the_log);
     tcase_add_test(tcase, sigterm_delivers_the_queue_first);
     tcase_add_test(tcase, sigterm_without_a_broker_says_what_is_lost);
     tcase_add_test(tcase, the_status_is_retained_and_has_a_will);

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "holdfast/version.h"
 #include "support/ncd_shim.h"
 #include "support/scratch.h"
 #include "support/suite.h"
@@ -144,6 +145,10 @@ static const struct {
     {{"-P", "hunter2"}, "a password needs a user name"},
     {{"--passwd=hunter2"}, "unknown option --passwd "},
     {{"-x"}, "unknown option -x"},
+    {{"--rssi=1"}, "--rssi takes no value"},
+    {{"--host="}, "--host: the value is empty"},
+    {{"--tls-use-os-certs", "--tls-version=9"}, "cannot use --tls-version"},
+    {{"--", "decod"}, "unknown command \"decod\""},
     {{"decod"}, "unknown command \"decod\""},
     {{"decode", "frames.txt"}, "decode reads standard input"},
 };
@@ -151,7 +156,8 @@ static const struct {
 START_TEST(a_wrong_command_line_names_its_fault)
 {
     const char *const *words = wrong_commands[_i].words;
-    struct hf_run run = hf_run(HF_ARGS(program, "--device", "/no/modem", words[0], words[1]));
+    struct hf_run run = hf_run(
+        HF_ARGS(program, "--device", "/no/modem", "--unix", "/no/broker", words[0], words[1]));
 
     ck_assert_msg(strstr(run.errors, wrong_commands[_i].error) != NULL, "%s", run.errors);
     ck_assert_ptr_null(strstr(run.errors, "hunter2"));
@@ -160,17 +166,21 @@ START_TEST(a_wrong_command_line_names_its_fault)
 }
 END_TEST
 
-START_TEST(help_and_types_need_no_device)
+START_TEST(help_types_and_version_need_no_device)
 {
     struct hf_run help = hf_run(HF_ARGS(program, "--help"));
     struct hf_run types = hf_run(HF_ARGS(program, "types"));
+    struct hf_run version = hf_run(HF_ARGS(program, "--version"));
     struct hf_run nothing = hf_run(HF_ARGS(program));
 
     ck_assert(help.exit_code == 0 && strstr(help.output, "--share [HOST:]PORT") != NULL);
     ck_assert(types.exit_code == 0 && strstr(types.output, "| 1 | Temperature/Humidity |") != NULL);
+    ck_assert(version.exit_code == 0 &&
+              strcmp(version.output, "holdfast-ncd " HF_VERSION "\n") == 0);
     ck_assert(nothing.exit_code == 2 && strstr(nothing.errors, "--device is needed") != NULL);
     hf_run_free(&help);
     hf_run_free(&types);
+    hf_run_free(&version);
     hf_run_free(&nothing);
 }
 END_TEST
@@ -185,6 +195,6 @@ Suite *hf_test_suite(void)
     hf_add_table_test(tcase, a_bad_line_is_named_and_costs_only_itself, bad_lines);
     tcase_add_test(tcase, an_endless_line_is_refused);
     hf_add_table_test(tcase, a_wrong_command_line_names_its_fault, wrong_commands);
-    tcase_add_test(tcase, help_and_types_need_no_device);
+    tcase_add_test(tcase, help_types_and_version_need_no_device);
     return suite;
 }
