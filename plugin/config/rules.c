@@ -65,31 +65,12 @@ enum hf_status hf_parse_on(struct hf_setting *setting, struct hf_error *err)
     return add_pattern(setting, &rule->patterns, &rule->pattern_count, err);
 }
 
-static bool has_line_comment(const char *sql)
-{
-    for (const char *at = sql; (at = strpbrk(at, "'\"`/-")) != NULL; at++) {
-        if (strncmp(at, "--", 2) == 0)
-            return true;
-        if (strncmp(at, "/*", 2) == 0)
-            at = strstr(at + 2, "*/");
-        else if (*at != '/' && *at != '-')
-            at = strchr(at + 1, *at);
-        if (at == NULL)
-            break;
-    }
-    return false;
-}
-
 enum hf_status hf_parse_sql(struct hf_setting *setting, struct hf_error *err)
 {
     struct hf_rule_config *rule = rule_of(setting);
 
     if (hf_runs_into_secret(setting->rest))
         return hf_fail(err, HF_EINVAL, HF_SECRET_ALONE);
-    if (has_line_comment(setting->rest))
-        return hf_fail(err, HF_EINVAL,
-                       "continued lines become one, so -- would hide all that follows; write a "
-                       "comment between /* and */");
     rule->sql = hf_arena_printf(setting->arena, "%s", setting->rest);
     setting->rest += strlen(setting->rest);
     return rule->sql != NULL ? HF_OK : hf_fail_memory(err);

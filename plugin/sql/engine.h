@@ -7,6 +7,7 @@
 
 #include "latest.h"
 #include "records.h"
+#include "tokens.h"
 
 /* What the tables show of the message at hand. */
 struct hf_view {
@@ -40,9 +41,10 @@ struct hf_query {
     sqlite3_stmt *statement;
     sqlite3_stmt *written; /* The statement as the rule has it, which names the columns. */
     bool reads_latest;
-    int64_t repaid_ms;     /* When the time that its failures have wasted will be made up for. */
-    struct hf_buffer keys; /* For each column a byte for hf_is_arrow_column(), a varint length, and
-                              its key in JSON. */
+    int64_t repaid_ms; /* When the time that its failures have wasted will be made up for. */
+    /* For each column a byte that says whether it comes from an arrow, a varint length, and its key
+     * in JSON. */
+    struct hf_buffer keys;
 };
 
 /* Finds or makes the database for this rule's `records`. Errors: HF_EINVAL, HF_ENOMEM. */
@@ -59,13 +61,22 @@ int hf_sql_confine(sqlite3 *db, struct hf_sql *sql);
 /* A query that keeps wasting time on runs that fail gets far less for a while. */
 void hf_budget_start(struct hf_query *query);
 void hf_budget_note_failure(struct hf_query *query);
+/* SQLite's progress handler, for a struct hf_budget. */
+int hf_budget_is_overrun(void *context);
 
 /* The rule's statement, which is valid, with text from a payload made NULL where it is taken for a
  * number. */
-void hf_sql_put_with_numbers(struct hf_buffer *out, const struct hf_rule_config *rule);
+void hf_sql_put_with_numbers(struct hf_buffer *out, const struct hf_rule_config *rule,
+                             const struct hf_bytes *tokens);
 
-bool hf_is_word_part(char letter);
-/* Whether the statement gives this name, with AS, only to results of ->. */
-bool hf_is_arrow_column(const char *sql, const char *name);
+/* Prepares query->keys. Errors: HF_ENOMEM. */
+enum hf_status hf_query_make_keys(struct hf_query *query, const struct hf_bytes *tokens,
+                                  struct hf_error *err);
+/* Fails with HF_EFORMAT: "the column NAME", and then fault. */
+enum hf_status hf_query_blame_column(const struct hf_query *query, int column, const char *fault,
+                                     struct hf_error *err);
+
+/* Its data is NULL for a NULL, and when out of memory. */
+struct hf_bytes hf_sql_text_of(sqlite3_value *value);
 
 #endif

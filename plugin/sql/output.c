@@ -1,15 +1,75 @@
-/* A result row as a JSON object, and as the values in a topic. */
+/* A result row as a JSON object. */
 #include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "engine.h"
 #include "holdfast/fields.h"
-#include "holdfast/topic.h"
 #include "holdfast/utf8.h"
 
-#define OPENING "${"
+#define MAX_ROW_SIZE ((size_t)8 << 20)
 
-static struct hf_bytes text_of(sqlite3_value *value)
+/* SQLite forgets that a value is JSON when it sorts it or takes it from a subquery. So the text of
+ * the statement is asked too: whether it gives this name, with AS, only to  ... -> 'KEY'. */
+static bool is_arrow_column(const struct hf_bytes *tokens, const char *name)
+{
+    bool found = false;
+
+    for (const struct hf_bytes *as = tokens; as->size > 0; as++) {
+        if (!hf_token_in(*as, "as") || !hf_token_spells(as[1], name))
+            continue;
+        if (!hf_token_is_key(as[-1]) || !hf_token_in(as[-2], "->"))
+            return false;
+        found = true;
+    }
+    return found;
+}
+
+enum hf_status hf_query_make_keys(struct hf_query *query, const struct hf_bytes *tokens,
+                                  struct hf_error *err)
+{
+    struct hf_buffer key = {0};
+    bool made = true;
+
+    for (int i = 0; made && i < sqlite3_column_count(query->statement); i++) {
+        const char *name = sqlite3_column_name(query->written, i);
+
+        hf_buffer_clear(&key);
+        hf_buffer_put(&key, i == 0 ? "{" : ",", 1);
+        made = name != NULL && hf_json_quote(&key, hf_bytes_of(name));
+        hf_buffer_put(&key, ":", 1);
+        hf_buffer_put_uint(&query->keys, made && is_arrow_column(tokens, name), 1);
+        hf_buffer_put_varint(&query->keys, key.size);
+        hf_buffer_put_bytes(&query->keys, hf_buffer_bytes(&key));
+        made = made && !key.failed && !query->keys.failed;
+    }
+    hf_buffer_free(&key);
+    return made ? HF_OK : hf_fail_memory(err);
+}
+
+/* With the fewest digits that read back the same, and never as if it were an integer. */
+static void put_real(struct hf_buffer *out, double real)
+{
+    char text[32];
+    int precision = 15;
+
+    do
+        snprintf(text, sizeof text, "%.*g", precision++, real);
+    while (precision <= 17 && strtod(text, NULL) != real);
+    hf_buffer_put_text(out, text);
+    if (strpbrk(text, ".e") == NULL)
+        hf_buffer_put(out, ".0", 2);
+}
+
+static void put_integer(struct hf_buffer *out, int64_t integer)
+{
+    char text[24];
+
+    hf_buffer_put(out, text, (size_t)snprintf(text, sizeof text, "%" PRId64, integer));
+}
+
+struct hf_bytes hf_sql_text_of(sqlite3_value *value)
 {
     const uint8_t *text = sqlite3_value_text(value);
 
@@ -36,28 +96,28 @@ static const char *put_value(struct hf_buffer *out, sqlite3_value *value, bool f
 {
     switch (sqlite3_value_type(value)) {
     case SQLITE_INTEGER:
-        hf_put_json_integer(out, sqlite3_value_int64(value));
+        put_integer(out, sqlite3_value_int64(value));
         return NULL;
     case SQLITE_FLOAT:
-        hf_put_json_real(out, sqlite3_value_double(value));
+        put_real(out, sqlite3_value_double(value));
         return isfinite(sqlite3_value_double(value)) ? NULL : "is infinite";
     case SQLITE_BLOB:
         put_base64(out, value);
         return NULL;
     case SQLITE_TEXT:
         if (sqlite3_value_subtype(value) != HF_JSON_SUBTYPE &&
-            !(from_arrow && is_json(text_of(value))))
-            return hf_json_quote(out, text_of(value)) ? NULL : "is not UTF-8";
-        hf_buffer_put_bytes(out, text_of(value));
-        return hf_is_utf8(text_of(value)) ? NULL : "is not UTF-8";
+            !(from_arrow && is_json(hf_sql_text_of(value))))
+            return hf_json_quote(out, hf_sql_text_of(value)) ? NULL : "is not UTF-8";
+        hf_buffer_put_bytes(out, hf_sql_text_of(value));
+        return hf_is_utf8(hf_sql_text_of(value)) ? NULL : "is not UTF-8";
     default:
         hf_buffer_put_text(out, "null");
         return NULL;
     }
 }
 
-static enum hf_status blame_column(const struct hf_query *query, int column, const char *fault,
-                                   struct hf_error *err)
+enum hf_status hf_query_blame_column(const struct hf_query *query, int column, const char *fault,
+                                     struct hf_error *err)
 {
     return hf_fail(err, HF_EFORMAT, "the column %.100s %s",
                    sqlite3_column_name(query->written, column), fault);
@@ -74,129 +134,11 @@ enum hf_status hf_query_put_row(const struct hf_query *query, struct hf_buffer *
 
         hf_buffer_put_bytes(out, hf_scan_bytes(&keys, hf_scan_varint(&keys)));
         const char *fault = put_value(out, sqlite3_column_value(query->statement, i), from_arrow);
-        if (fault == NULL && out->size - start > (size_t)HF_SQL_MAX_MIB << 21)
+        if (fault == NULL && out->size - start > MAX_ROW_SIZE)
             fault = "makes the row larger than 8 MiB";
         if (fault != NULL)
-            return blame_column(query, i, fault, err);
+            return hf_query_blame_column(query, i, fault, err);
     }
     hf_buffer_put(out, "}", 1);
     return out->failed ? hf_fail_memory(err) : HF_OK;
-}
-
-/* Appends the text up to the next ${NAME}, and takes that off too. False at the end. A name that
- * is never closed has no data. */
-static bool take_name(const char **rest, struct hf_buffer *out, struct hf_bytes *name)
-{
-    const char *opening = strstr(*rest, OPENING);
-
-    hf_buffer_put(out, *rest, opening != NULL ? (size_t)(opening - *rest) : strlen(*rest));
-    if (opening == NULL)
-        return false;
-    const char *start = opening + strlen(OPENING);
-    const size_t length = strcspn(start, "}");
-    const bool closed = start[length] == '}';
-    *name = (struct hf_bytes){closed ? (const uint8_t *)start : NULL, length};
-    *rest = start + length + closed;
-    return true;
-}
-
-/* Negative if there is none. */
-static int find_column(const struct hf_query *query, struct hf_bytes name)
-{
-    for (int i = 0; i < sqlite3_column_count(query->statement); i++) {
-        if (hf_bytes_equal(name, hf_bytes_of(sqlite3_column_name(query->written, i))))
-            return i;
-    }
-    return -1;
-}
-
-static bool is_topic(struct hf_bytes name)
-{
-    return hf_bytes_equal(name, hf_bytes_of("topic"));
-}
-
-static enum hf_status check_topic(const struct hf_buffer *out, size_t start, enum hf_status failure,
-                                  struct hf_error *err)
-{
-    if (out->failed)
-        return hf_fail_memory(err);
-    const char *fault =
-        out->size == start
-            ? "it is empty"
-            : hf_topic_name_fault((struct hf_bytes){out->data + start, out->size - start});
-    return fault == NULL ? HF_OK : hf_fail(err, failure, "the topic is not valid: %s", fault);
-}
-
-static enum hf_status vet_template(const struct hf_query *query, const char *rest,
-                                   struct hf_buffer *sample, struct hf_error *err)
-{
-    for (struct hf_bytes name; take_name(&rest, sample, &name);) {
-        if (name.data == NULL)
-            return hf_fail(err, HF_EINVAL, "expected a column's name and } after " OPENING);
-        if (!is_topic(name) && find_column(query, name) < 0)
-            return hf_fail(err, HF_EINVAL, "the SELECT has no column %.*s; name one with AS",
-                           HF_BYTES_ARG(name));
-        hf_buffer_put(sample, "x", 1);
-    }
-    return check_topic(sample, 0, HF_EINVAL, err);
-}
-
-enum hf_status hf_query_vet_output(const struct hf_query *query, const char *topic_template,
-                                   struct hf_error *err)
-{
-    struct hf_buffer sample = {0};
-
-    for (int i = 0; i < sqlite3_column_count(query->statement); i++) {
-        const char *name = sqlite3_column_name(query->written, i);
-        if (find_column(query, hf_bytes_of(name)) != i)
-            return hf_fail(err, HF_EINVAL, "the SELECT has two columns %.100s; rename one with AS",
-                           name);
-    }
-    const enum hf_status status = vet_template(query, topic_template, &sample, err);
-    hf_buffer_free(&sample);
-    return status;
-}
-
-/* As in a URL, so that different values give different topics. A leading $ could lead into $SYS. */
-static void put_escaped(struct hf_buffer *out, struct hf_bytes value, bool starts_topic)
-{
-    struct hf_scanner scanner = {.rest = {value.data, HF_MIN(value.size, HF_TOPIC_MAX + 1)}};
-
-    for (; scanner.rest.size > 0; starts_topic = false) {
-        const size_t length = hf_printable_length(scanner.rest);
-
-        if (length == 0 || strchr(starts_topic ? "/+#%$" : "/+#%", scanner.rest.data[0]) != NULL)
-            hf_buffer_printf(out, "%%%02X", (unsigned)hf_scan_uint(&scanner, 1));
-        else
-            hf_buffer_put_bytes(out, hf_scan_bytes(&scanner, length));
-    }
-}
-
-/* A copy is read, since asking a value for its text changes its type. */
-static enum hf_status put_column(const struct hf_query *query, int column, struct hf_buffer *out,
-                                 bool starts_topic, struct hf_error *err)
-{
-    sqlite3_value *value = sqlite3_value_dup(sqlite3_column_value(query->statement, column));
-
-    if (value == NULL)
-        return hf_fail_memory(err);
-    const bool null = sqlite3_value_type(value) == SQLITE_NULL;
-    put_escaped(out, text_of(value), starts_topic);
-    sqlite3_value_free(value);
-    return null ? blame_column(query, column, "is NULL, and is needed for the topic", err) : HF_OK;
-}
-
-enum hf_status hf_query_put_topic(const struct hf_query *query, const char *topic_template,
-                                  struct hf_buffer *out, struct hf_error *err)
-{
-    const size_t start = out->size;
-    enum hf_status status = HF_OK;
-
-    for (struct hf_bytes name; status == HF_OK && take_name(&topic_template, out, &name);) {
-        if (is_topic(name))
-            hf_buffer_put_bytes(out, query->sql->view.last.topic);
-        else
-            status = put_column(query, find_column(query, name), out, out->size == start, err);
-    }
-    return status == HF_OK ? check_topic(out, start, HF_EFORMAT, err) : status;
 }

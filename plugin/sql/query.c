@@ -2,7 +2,6 @@
 #include <string.h>
 
 #include "engine.h"
-#include "holdfast/fields.h"
 
 #define ONLY_SELECT \
     "only one SELECT is allowed, which reads nothing but message, records and latest"
@@ -48,12 +47,12 @@ static enum hf_status prepare(struct hf_query *query, sqlite3 *db, struct hf_err
 }
 
 static enum hf_status prepare_with_numbers(struct hf_query *query, sqlite3 *db,
-                                           struct hf_error *err)
+                                           const struct hf_bytes *tokens, struct hf_error *err)
 {
     struct hf_buffer sql = {0};
     enum hf_status status = HF_OK;
 
-    hf_sql_put_with_numbers(&sql, query->rule);
+    hf_sql_put_with_numbers(&sql, query->rule, tokens);
     if (sql.failed)
         status = hf_fail_memory(err);
     else if (sql.size > strlen(query->rule->sql) &&
@@ -64,31 +63,24 @@ static enum hf_status prepare_with_numbers(struct hf_query *query, sqlite3 *db,
     return status;
 }
 
-static enum hf_status make_keys(struct hf_query *query, struct hf_error *err)
+static enum hf_status vet_tokens(const struct hf_bytes *tokens, struct hf_error *err)
 {
-    struct hf_buffer key = {0};
-    bool made = true;
-
-    for (int i = 0; made && i < sqlite3_column_count(query->statement); i++) {
-        const char *name = sqlite3_column_name(query->written, i);
-
-        hf_buffer_clear(&key);
-        hf_buffer_put(&key, i == 0 ? "{" : ",", 1);
-        made = name != NULL && hf_json_quote(&key, hf_bytes_of(name));
-        hf_buffer_put(&key, ":", 1);
-        hf_buffer_put_uint(&query->keys, made && hf_is_arrow_column(query->rule->sql, name), 1);
-        hf_buffer_put_varint(&query->keys, key.size);
-        hf_buffer_put_bytes(&query->keys, hf_buffer_bytes(&key));
-        made = made && !key.failed && !query->keys.failed;
+    if (tokens == NULL)
+        return hf_fail_memory(err);
+    for (; tokens->size > 0; tokens++) {
+        if (hf_token_in(*tokens, "--"))
+            return hf_fail(err, HF_EINVAL,
+                           "continued lines become one, so -- would hide all that follows; write a "
+                           "comment between /* and */");
     }
-    hf_buffer_free(&key);
-    return made ? HF_OK : hf_fail_memory(err);
+    return HF_OK;
 }
 
 enum hf_status hf_query_new(struct hf_sql *sql, const struct hf_rule_config *rule,
                             struct hf_query **out, struct hf_error *err)
 {
     struct hf_query *query = calloc(1, sizeof *query);
+    struct hf_buffer list = {0};
     sqlite3 *db = NULL;
 
     if (query == NULL)
@@ -96,14 +88,18 @@ enum hf_status hf_query_new(struct hf_sql *sql, const struct hf_rule_config *rul
     query->sql = sql;
     query->rule = rule;
 
-    enum hf_status status = hf_sql_database(sql, rule, &db, err);
+    const struct hf_bytes *tokens = hf_sql_tokens(&list, rule->sql);
+    enum hf_status status = vet_tokens(tokens, err);
+    if (status == HF_OK)
+        status = hf_sql_database(sql, rule, &db, err);
     if (status == HF_OK)
         status = prepare(query, db, err);
     query->written = query->statement;
     if (status == HF_OK)
-        status = prepare_with_numbers(query, db, err);
+        status = prepare_with_numbers(query, db, tokens, err);
     if (status == HF_OK)
-        status = make_keys(query, err);
+        status = hf_query_make_keys(query, tokens, err);
+    hf_buffer_free(&list);
     if (status == HF_OK)
         *out = query;
     else

@@ -28,12 +28,12 @@ struct reading {
 /* As a number, an id such as 007 or one of 20 digits would come out changed. */
 static bool is_id(struct hf_bytes text, struct hf_value number)
 {
-    size_t digits = 0;
+    size_t end = text.data[0] == '-' || text.data[0] == '+';
 
-    while (digits < text.size && isdigit(text.data[digits]))
-        digits++;
-    return digits == text.size &&
-           ((digits > 1 && text.data[0] == '0') || number.type != HF_VALUE_INTEGER);
+    while (end < text.size && isdigit(text.data[end]))
+        end++;
+    return end == text.size &&
+           ((end > 1 && text.data[0] == '0') || number.type != HF_VALUE_INTEGER);
 }
 
 static void take_field(void *data, size_t size, void *context)
@@ -151,18 +151,23 @@ static void end_record(int terminator, void *context)
 }
 
 /* Goes by the first line that is wide enough. Spreadsheets write semicolons where the comma is the
- * decimal mark, and tabs when they are copied from. */
+ * decimal mark, and tabs when they are copied from, so commas come last. A tab beside a comma is
+ * only padding. */
 static unsigned char find_delimiter(struct hf_bytes text, size_t width)
 {
-    static const char delimiters[] = ";,\t";
+    static const char delimiters[] = ";\t,";
     size_t counts[sizeof delimiters] = {0};
     bool quoted = false;
+    int before = '\n'; /* The last byte that is no space. */
 
     for (size_t i = 0; width > 1 && i <= text.size; i++) {
         const int byte = i < text.size ? text.data[i] : '\n';
+        const bool pads =
+            byte == '\t' && (before == ',' || (i + 1 < text.size && text.data[i + 1] == ','));
 
-        quoted ^= byte == '"';
-        if (quoted)
+        quoted ^= byte == '"' && (quoted || strchr(";\t,\r\n\"", before) != NULL);
+        before = byte != ' ' && !pads ? byte : before;
+        if (quoted || pads)
             continue;
         counts[strchrnul(delimiters, byte) - delimiters]++;
         for (size_t which = 0; (byte == '\n' || byte == '\r') && delimiters[which]; which++) {

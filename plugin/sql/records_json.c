@@ -1,6 +1,7 @@
 /* An array of records, or records one after another as in JSON lines. They are parsed one at a
  * time, which bounds the memory. */
 #include <jansson.h>
+#include <string.h>
 
 #include "holdfast/json.h"
 #include "records.h"
@@ -88,14 +89,29 @@ static enum hf_status take_array(struct hf_records *records, const struct hf_rul
     return status;
 }
 
+/* An array that starts with a plain value is itself a record, unless such a value is one. */
+static bool take_opening(struct hf_scanner *text, size_t width)
+{
+    struct hf_scanner inside = *text;
+
+    if (!take_mark(&inside, '['))
+        return false;
+    inside.rest = hf_without_blanks(inside.rest);
+    if (width > 1 && inside.rest.size > 0 && strchr("[{]", inside.rest.data[0]) == NULL)
+        return false;
+    *text = inside;
+    return true;
+}
+
 enum hf_status hf_records_read_json(struct hf_records *records, const struct hf_rule_config *rule,
                                     struct hf_bytes text, struct hf_error *err)
 {
     struct hf_scanner scanner = {.rest = text};
     enum hf_status status = HF_OK;
 
-    while (status == HF_OK && hf_without_blanks(scanner.rest).size > 0)
-        status = take_mark(&scanner, '[') ? take_array(records, rule, &scanner, err)
-                                          : take_record(records, rule, &scanner, err);
+    while (status == HF_OK && (scanner.rest = hf_without_blanks(scanner.rest)).size > 0)
+        status = take_opening(&scanner, rule->column_count)
+                     ? take_array(records, rule, &scanner, err)
+                     : take_record(records, rule, &scanner, err);
     return status;
 }

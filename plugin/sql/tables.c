@@ -126,10 +126,9 @@ static const struct hf_last *next_latest(const struct hf_view *view, const struc
 
 static const struct hf_last *find_latest(const struct hf_view *view, sqlite3_value *wanted)
 {
-    const uint8_t *text = sqlite3_value_text(wanted);
-    const struct hf_bytes topic = {text, (size_t)sqlite3_value_bytes(wanted)};
+    const struct hf_bytes topic = hf_sql_text_of(wanted);
 
-    if (text == NULL)
+    if (topic.data == NULL)
         return NULL;
     return hf_bytes_equal(topic, view->last.topic) ? &view->last
                                                    : hf_latest_find(view->latest, topic);

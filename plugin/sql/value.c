@@ -1,9 +1,7 @@
 #include "value.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -46,24 +44,4 @@ struct hf_value hf_read_number(struct hf_bytes text, uint8_t point)
     if (end == digits + text.size && isfinite(real))
         return (struct hf_value){.type = HF_VALUE_REAL, .real = real};
     return none;
-}
-
-void hf_put_json_real(struct hf_buffer *out, double real)
-{
-    char text[32];
-    int precision = 15;
-
-    do
-        snprintf(text, sizeof text, "%.*g", precision++, real);
-    while (precision <= 17 && strtod(text, NULL) != real);
-    hf_buffer_put_text(out, text);
-    if (strpbrk(text, ".e") == NULL)
-        hf_buffer_put(out, ".0", 2);
-}
-
-void hf_put_json_integer(struct hf_buffer *out, int64_t integer)
-{
-    char text[24];
-
-    hf_buffer_put(out, text, (size_t)snprintf(text, sizeof text, "%" PRId64, integer));
 }

@@ -1,8 +1,6 @@
-/* Telling text and numbers in bytes, and writing them as JSON. */
+/* Telling text and numbers in bytes. */
 #ifndef HOLDFAST_SQL_VALUE_H
 #define HOLDFAST_SQL_VALUE_H
-
-#include <jansson.h>
 
 #include "holdfast/buffer.h"
 
@@ -35,9 +33,5 @@ struct hf_bytes hf_without_blanks(struct hf_bytes text);
 /* The decimal number that all of text is, or HF_VALUE_NULL. point is its decimal mark, besides the
  * full stop. A whole number past 64 bits is a real. */
 struct hf_value hf_read_number(struct hf_bytes text, uint8_t point);
-
-/* With the fewest digits that read back the same, and never as if it were an integer. */
-void hf_put_json_real(struct hf_buffer *out, double real);
-void hf_put_json_integer(struct hf_buffer *out, int64_t integer);
 
 #endif
