@@ -188,10 +188,15 @@ static enum hf_status fill_in_names(struct hf_arena *arena, struct hf_connection
     return HF_OK;
 }
 
+bool hf_same_server(const struct hf_connection_config *a, const struct hf_connection_config *b)
+{
+    return a->addresses->port == b->addresses->port &&
+           strcasecmp(a->addresses->host, b->addresses->host) == 0;
+}
+
 static bool same_session(const struct hf_connection_config *a, const struct hf_connection_config *b)
 {
-    return strcmp(a->clientid, b->clientid) == 0 && a->addresses->port == b->addresses->port &&
-           strcasecmp(a->addresses->host, b->addresses->host) == 0 &&
+    return strcmp(a->clientid, b->clientid) == 0 && hf_same_server(a, b) &&
            /* Hosted brokers keep each account's client ids apart. */
            strcmp(a->username ? a->username : "", b->username ? b->username : "") == 0;
 }

@@ -16,6 +16,9 @@ struct hf_block {
 enum hf_status hf_complete_block(struct hf_arena *arena, struct hf_block *block,
                                  struct hf_error *err);
 
+/* By their first addresses. */
+bool hf_same_server(const struct hf_connection_config *a, const struct hf_connection_config *b);
+
 /* Adds "FILE:LINE: NAME: TEXT" to the configuration's remarks. */
 enum hf_status hf_add_remark(struct hf_arena *arena, struct hf_place place, const char *name,
                              const char *text, struct hf_error *err);

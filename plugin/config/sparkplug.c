@@ -105,9 +105,7 @@ static enum hf_status check_node(const struct hf_config *config,
         const struct hf_connection_config *other = &config->connections[i];
         if (other->format == HF_FORMAT_SPARKPLUG &&
             strcmp(other->sparkplug.group, ids->group) == 0 &&
-            strcmp(other->sparkplug.node, ids->node) == 0 &&
-            other->addresses->port == connection->addresses->port &&
-            strcmp(other->addresses->host, connection->addresses->host) == 0)
+            strcmp(other->sparkplug.node, ids->node) == 0 && hf_same_server(other, connection))
             return hf_fail(err, HF_EINVAL, "connection %s is the same edge node on that server",
                            other->name);
     }

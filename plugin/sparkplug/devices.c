@@ -5,7 +5,6 @@
 
 #include "names.h"
 
-#define MOST_TOPIC_SIZE 1024
 #define MOST_BYTES ((size_t)32 << 20)
 /* A longer text is sent like any other, but not kept: births have a null for it. */
 #define MOST_KEPT_TEXT ((size_t)8 * 1024)
@@ -34,7 +33,7 @@ bool hf_sp_is_silent(const struct hf_sp_devices *devices, const struct hf_sp_dev
     return timeout_ms > 0 && hf_moment_age_ms(device->heard.accepted, devices->now) > timeout_ms;
 }
 
-static struct hf_sp_metric *find_metric(const struct hf_sp_device *device, struct hf_bytes name)
+struct hf_sp_metric *hf_sp_metric_find(const struct hf_sp_device *device, struct hf_bytes name)
 {
     struct hf_sp_metric *metric = NULL;
 
@@ -57,7 +56,7 @@ static struct hf_sp_metric *elder_of(const struct hf_sp_device *device,
 
     if (mark == NULL)
         return NULL;
-    struct hf_sp_metric *elder = find_metric(
+    struct hf_sp_metric *elder = hf_sp_metric_find(
         device, (struct hf_bytes){(const uint8_t *)metric->name, (size_t)(mark - metric->name)});
     while (elder != NULL && elder->other != NULL && elder->other != metric)
         elder = elder->other;
@@ -92,8 +91,8 @@ struct hf_sp_metric *hf_sp_metric_add(struct hf_sp_devices *devices, struct hf_s
     return metric;
 }
 
-static void drop_metrics_past(struct hf_sp_devices *devices, struct hf_sp_device *device,
-                              size_t count)
+void hf_sp_metrics_drop_past(struct hf_sp_devices *devices, struct hf_sp_device *device,
+                             size_t count)
 {
     while (HASH_COUNT(device->metrics) > count) {
         struct hf_sp_metric *metric = last_metric(device);
@@ -122,7 +121,7 @@ static bool name_device(struct hf_sp_devices *devices, struct hf_sp_device *devi
     return true;
 }
 
-static void mark_unsaved(struct hf_sp_devices *devices, struct hf_sp_device *device)
+void hf_sp_devices_mark_unsaved(struct hf_sp_devices *devices, struct hf_sp_device *device)
 {
     if (!device->is_unsaved) {
         device->is_unsaved = true;
@@ -143,7 +142,7 @@ void hf_sp_devices_mark_changed(struct hf_sp_devices *devices, struct hf_sp_devi
 /* Leaves the slot vacant, which an empty id shows. */
 static void forget(struct hf_sp_devices *devices, struct hf_sp_device *device)
 {
-    drop_metrics_past(devices, device, 0);
+    hf_sp_metrics_drop_past(devices, device, 0);
     if (device->id.size > 0) {
         devices->bytes -= DEVICE_SIZE + device->id.size;
         HASH_DEL(devices->by_id, device); /* NOLINT(clang-analyzer-core.NullDereference) */
@@ -153,7 +152,7 @@ static void forget(struct hf_sp_devices *devices, struct hf_sp_device *device)
     hf_buffer_free(&device->waiting_texts);
     device->heard = (struct hf_sp_stamp){0};
     device->failed_births = 0;
-    mark_unsaved(devices, device);
+    hf_sp_devices_mark_unsaved(devices, device);
 }
 
 /* Forgets the longest silent of the devices that the host does not know as alive. */
@@ -172,13 +171,14 @@ static struct hf_sp_device *evict(struct hf_sp_devices *devices, const struct hf
     return oldest;
 }
 
-static bool has_room(struct hf_sp_devices *devices, const struct hf_sp_device *spared)
+enum hf_status hf_sp_devices_make_room(struct hf_sp_devices *devices,
+                                       const struct hf_sp_device *spared, struct hf_error *err)
 {
     while (devices->bytes >= MOST_BYTES) {
         if (evict(devices, spared) == NULL)
-            return false;
+            return hf_fail(err, HF_EFULL, "the edge node's devices and metrics fill their 32 MiB");
     }
-    return true;
+    return HF_OK;
 }
 
 struct hf_sp_device *hf_sp_device_add(struct hf_sp_devices *devices, struct hf_bytes id)
@@ -203,13 +203,8 @@ static struct hf_sp_device *vacant_slot(const struct hf_sp_devices *devices)
     return NULL;
 }
 
-static enum hf_status fail_room(struct hf_error *err)
-{
-    return hf_fail(err, HF_EFULL, "the edge node's devices and metrics fill their 32 MiB");
-}
-
-static enum hf_status find_device(struct hf_sp_devices *devices, struct hf_bytes topic,
-                                  struct hf_sp_device **out, struct hf_error *err)
+enum hf_status hf_sp_device_of(struct hf_sp_devices *devices, struct hf_bytes topic,
+                               struct hf_sp_device **out, struct hf_error *err)
 {
     struct hf_sp_device *device = NULL;
 
@@ -221,8 +216,8 @@ static enum hf_status find_device(struct hf_sp_devices *devices, struct hf_bytes
     HASH_FIND(hh, devices->by_id, id.data, (unsigned)id.size, device);
     if ((*out = device) != NULL)
         return HF_OK;
-    if (!has_room(devices, NULL))
-        return fail_room(err);
+    if (hf_sp_devices_make_room(devices, NULL, err) != HF_OK)
+        return HF_EFULL;
     device = vacant_slot(devices);
     if (device == NULL && devices->count == HF_SP_MOST_DEVICES &&
         (device = evict(devices, NULL)) == NULL)
@@ -233,131 +228,7 @@ static enum hf_status find_device(struct hf_sp_devices *devices, struct hf_bytes
         device = NULL;
     if ((*out = device) == NULL)
         return hf_fail_memory(err);
-    mark_unsaved(devices, device);
-    return HF_OK;
-}
-
-static void add_sample(struct hf_sp_devices *devices, struct hf_sp_metric *metric,
-                       struct hf_sp_value value)
-{
-    const struct hf_sp_sample sample = {metric, value};
-
-    metric->read_serial = devices->read_serial;
-    hf_buffer_put(&devices->samples, &sample, sizeof sample);
-}
-
-static const char *type_name(enum hf_sp_type type)
-{
-    static const char *const names[] = {
-        [HF_SP_INT64] = "Int64",     [HF_SP_UINT64] = "UInt64", [HF_SP_DOUBLE] = "Double",
-        [HF_SP_BOOLEAN] = "Boolean", [HF_SP_STRING] = "String",
-    };
-
-    return names[type];
-}
-
-/* A metric never changes its type. A value that it cannot hold goes to a second metric beside it,
- * and those of the name that do not get the value get a null. */
-static enum hf_status place_leaf(struct hf_sp_devices *devices, struct hf_sp_device *device,
-                                 struct hf_bytes name, const struct hf_sp_leaf *leaf,
-                                 struct hf_error *err)
-{
-    struct hf_sp_metric *first = find_metric(device, name);
-    bool placed = false;
-
-    for (struct hf_sp_metric *metric = first; metric != NULL; metric = metric->other) {
-        struct hf_sp_value value;
-        const bool takes = !placed && hf_sp_leaf_as(leaf, metric->type, &value);
-
-        add_sample(devices, metric, takes ? value : (struct hf_sp_value){0});
-        placed |= takes;
-    }
-    if (placed)
-        return HF_OK;
-    if (HASH_COUNT(device->metrics) == HF_SP_MOST_METRICS)
-        return hf_fail(err, HF_EFULL, "its device would have more than 2,000 metrics");
-    if (!has_room(devices, device))
-        return fail_room(err);
-    hf_buffer_clear(&devices->name);
-    hf_buffer_put_bytes(&devices->name, name);
-    if (first != NULL)
-        hf_buffer_printf(&devices->name, "%c%s", HF_SP_TYPE_MARK, type_name(leaf->value.type));
-
-    struct hf_sp_metric *added =
-        devices->name.failed
-            ? NULL
-            : hf_sp_metric_add(devices, device, hf_buffer_bytes(&devices->name), leaf->value.type);
-    if (added == NULL)
-        return hf_fail_memory(err);
-    add_sample(devices, added, leaf->value);
-    return HF_OK;
-}
-
-static void blank_under(struct hf_sp_devices *devices, const struct hf_sp_device *device,
-                        struct hf_bytes name)
-{
-    for (struct hf_sp_metric *metric = device->metrics; metric != NULL; metric = metric->hh.next) {
-        if (metric->read_serial == devices->read_serial || metric->hh.keylen < name.size ||
-            memcmp(metric->name, name.data, name.size) != 0)
-            continue;
-        const char next = metric->name[name.size];
-        if (next == '\0' || next == '/' || next == HF_SP_TYPE_MARK)
-            add_sample(devices, metric, (struct hf_sp_value){0});
-    }
-}
-
-static enum hf_status place_leaves(struct hf_sp_devices *devices, struct hf_sp_device *device,
-                                   struct hf_error *err)
-{
-    const struct hf_sp_leaves *leaves = &devices->leaves;
-    enum hf_status status = HF_OK;
-
-    devices->read_serial++;
-    hf_buffer_clear(&devices->samples);
-    for (size_t i = 0; i < leaves->count && status == HF_OK; i++) {
-        const struct hf_sp_leaf *leaf = &leaves->items[i];
-        const struct hf_bytes name = {leaves->names.data + leaf->name_at, leaf->name_size};
-
-        if (leaf->value.type == HF_SP_NULL)
-            blank_under(devices, device, name);
-        else
-            status = place_leaf(devices, device, name, leaf, err);
-    }
-    if (status == HF_OK && devices->samples.failed)
-        return hf_fail_memory(err);
-    return status;
-}
-
-enum hf_status hf_sp_devices_read(struct hf_sp_devices *devices, const struct hf_record *record,
-                                  struct hf_sp_report *report, struct hf_error *err)
-{
-    const struct hf_bytes topic = record->message.topic;
-    struct hf_sp_device *device = NULL;
-    enum hf_status status;
-
-    if (topic.size == 0 || topic.size > MOST_TOPIC_SIZE)
-        return hf_fail(err, HF_EFORMAT, "a device needs a topic of 1 to 1,024 bytes");
-    if ((status = hf_sp_leaves_read(&devices->leaves, record, devices->config->time_field, err)) !=
-            HF_OK ||
-        (status = find_device(devices, topic, &device, err)) != HF_OK)
-        return status;
-
-    const size_t known = HASH_COUNT(device->metrics);
-    if ((status = place_leaves(devices, device, err)) != HF_OK) {
-        drop_metrics_past(devices, device, known);
-        return status;
-    }
-    if (HASH_COUNT(device->metrics) > known) {
-        device->grown = true;
-        mark_unsaved(devices, device);
-    }
-    *report = (struct hf_sp_report){
-        .device = device,
-        .samples = (const void *)devices->samples.data,
-        .count = devices->samples.size / sizeof(struct hf_sp_sample),
-        .stamp = {record->send_qos > 0 ? record->accepted : devices->now, record->id.serial},
-        .time_ms = devices->leaves.time_ms,
-    };
+    hf_sp_devices_mark_unsaved(devices, device);
     return HF_OK;
 }
 
@@ -377,24 +248,6 @@ void hf_sp_metric_set(struct hf_sp_devices *devices, struct hf_sp_metric *metric
     metric->newest.value.text = hf_buffer_bytes(&metric->text);
     if (!fits || metric->text.failed)
         metric->newest.value = (struct hf_sp_value){0};
-}
-
-void hf_sp_devices_update(struct hf_sp_devices *devices, const struct hf_sp_report *report)
-{
-    struct hf_sp_device *device = report->device;
-
-    for (size_t i = 0; i < report->count; i++) {
-        const struct hf_sp_sample *sample = &report->samples[i];
-        if (!hf_sp_is_before(devices, report->stamp, sample->metric->newest.stamp))
-            hf_sp_metric_set(devices, sample->metric,
-                             (struct hf_sp_reading){sample->value, report->stamp, report->time_ms});
-    }
-    if (hf_sp_is_before(devices, device->heard, report->stamp)) {
-        device->heard = report->stamp;
-        device->owed = true;
-    }
-    mark_unsaved(devices, device);
-    hf_sp_devices_mark_changed(devices, device);
 }
 
 void hf_sp_devices_free(struct hf_sp_devices *devices)

@@ -35,11 +35,6 @@ struct hf_sp_metric {
     char name[];
 };
 
-struct hf_sp_sample {
-    struct hf_sp_metric *metric;
-    struct hf_sp_value value;
-};
-
 /* It keeps its place in memory, and is emptied when its slot goes to another. */
 struct hf_sp_device {
     UT_hash_handle hh;
@@ -82,30 +77,28 @@ struct hf_sp_devices {
     struct hf_buffer name;
 };
 
-/* A record as metrics. Valid until the next read. */
-struct hf_sp_report {
-    struct hf_sp_device *device;
-    const struct hf_sp_sample *samples;
-    size_t count;
-    struct hf_sp_stamp stamp;
-    int64_t time_ms;
-};
-
 bool hf_sp_is_before(const struct hf_sp_devices *devices, struct hf_sp_stamp a,
                      struct hf_sp_stamp b);
 bool hf_sp_is_silent(const struct hf_sp_devices *devices, const struct hf_sp_device *device);
 
-/* Adds the device and the metrics that are new; after a failure, no metric.
- *
- * Errors: HF_EFORMAT (not JSON, or past a limit), HF_EFULL (no room for more), HF_ENOMEM. */
-enum hf_status hf_sp_devices_read(struct hf_sp_devices *devices, const struct hf_record *record,
-                                  struct hf_sp_report *report, struct hf_error *err);
-/* Takes its values as the newest, where they are. */
-void hf_sp_devices_update(struct hf_sp_devices *devices, const struct hf_sp_report *report);
+void hf_sp_devices_mark_unsaved(struct hf_sp_devices *devices, struct hf_sp_device *device);
 void hf_sp_devices_mark_changed(struct hf_sp_devices *devices, struct hf_sp_device *device);
 void hf_sp_devices_free(struct hf_sp_devices *devices);
 
-/* For restoring. The first two are NULL when out of memory; a device takes the next slot. */
+/* Finds the topic's device, or adds it. Errors: HF_EFULL, HF_ENOMEM. */
+enum hf_status hf_sp_device_of(struct hf_sp_devices *devices, struct hf_bytes topic,
+                               struct hf_sp_device **out, struct hf_error *err);
+/* Forgets dead devices, but not `spared`, until there is memory for more. Errors: HF_EFULL. */
+enum hf_status hf_sp_devices_make_room(struct hf_sp_devices *devices,
+                                       const struct hf_sp_device *spared, struct hf_error *err);
+
+/* NULL if there is none. */
+struct hf_sp_metric *hf_sp_metric_find(const struct hf_sp_device *device, struct hf_bytes name);
+/* Leaves the device its first `count`. */
+void hf_sp_metrics_drop_past(struct hf_sp_devices *devices, struct hf_sp_device *device,
+                             size_t count);
+
+/* The first two heed no limit, and are NULL when out of memory. A device takes the next slot. */
 struct hf_sp_device *hf_sp_device_add(struct hf_sp_devices *devices, struct hf_bytes id);
 struct hf_sp_metric *hf_sp_metric_add(struct hf_sp_devices *devices, struct hf_sp_device *device,
                                       struct hf_bytes name, enum hf_sp_type type);

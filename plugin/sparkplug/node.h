@@ -1,15 +1,16 @@
 /* An edge node's state, shared by its parts:
  *
- *   devices.c  knows the devices, and turns records into metrics
+ *   devices.c  knows the devices and their metrics
+ *   reports.c  turns records into values of those
  *   waiting.c  holds values until their DDATA is written
  *   session.c  says which message is next, and writes it
  *   stored.c   turns devices into bytes for the journal, and back */
 #ifndef HOLDFAST_SPARKPLUG_NODE_H
 #define HOLDFAST_SPARKPLUG_NODE_H
 
-#include "devices.h"
 #include "holdfast/sparkplug.h"
 #include "holdfast/topic.h"
+#include "reports.h"
 
 enum hf_sp_phase {
     HF_SP_OFF,
@@ -51,6 +52,9 @@ void hf_sp_tend_waiting(struct hf_sp_node *node);
 void hf_sp_refresh(struct hf_sp_node *node, struct hf_sp_device *device);
 /* Moves one message's worth of a ready device's values to the node's payload and tokens. */
 void hf_sp_write_waiting(struct hf_sp_node *node, struct hf_sp_device *device);
+/* Has a record that is written only in part start over. Its token goes with its last value, and new
+ * births may mean that the host could not use the earlier ones. */
+void hf_sp_rewind_waiting(struct hf_sp_node *node);
 void hf_sp_drop_waiting(struct hf_sp_node *node);
 
 #endif

@@ -76,6 +76,7 @@ void hf_sp_begin(struct hf_sp_node *node, struct hf_sp_opening opening)
 {
     node->opening = opening;
     node->phase = HF_SP_NODE_BIRTH;
+    hf_sp_rewind_waiting(node);
 }
 
 static void mark_unborn(const struct hf_sp_node *node)

@@ -246,6 +246,17 @@ void hf_sp_write_waiting(struct hf_sp_node *node, struct hf_sp_device *device)
         release(node, device);
 }
 
+void hf_sp_rewind_waiting(struct hf_sp_node *node)
+{
+    struct hf_sp_device *device = node->ready;
+
+    if (device == NULL)
+        return;
+    const struct waiter *waiters = (const void *)device->waiting.data;
+    while (device->written > 0 && !waiters[device->written - 1].ends_record)
+        device->written--;
+}
+
 void hf_sp_drop_waiting(struct hf_sp_node *node)
 {
     hf_sp_flush(node);

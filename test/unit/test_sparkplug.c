@@ -394,6 +394,25 @@ START_TEST(no_message_passes_the_servers_limit)
 }
 END_TEST
 
+/* The first part may have been behind a gap in seq, and the last part alone carries the token. */
+START_TEST(a_record_that_a_rebirth_interrupts_is_sent_whole_after_it)
+{
+    char *texts =
+        repeat("{", "\"k#\":\"0123456789012345678901234567890123456789\",", 8, "\"z\":1}");
+    const struct hf_record record = accept("a", texts);
+    struct hf_sp_packet first;
+
+    BEGIN(.max_packet_size = 500);
+    ck_assert_ok(offer(record, true), &err);
+    hf_sp_flush(node);
+    ck_assert(hf_sp_next(node, &first) && first.verb == HF_SP_DDATA && first.token_count == 0);
+    hf_sp_begin(node, (struct hf_sp_opening){.bdseq = 7, .max_packet_size = 500});
+    ck_assert_ptr_nonnull(strstr(drain(false), "DDATA a k0=("));
+    ck_assert_uint_eq(tokens, 1);
+    free(texts);
+}
+END_TEST
+
 /* The checking host is itself of no use unless it notices. */
 START_TEST(the_host_names_a_broken_assertion)
 {
@@ -421,6 +440,7 @@ static const struct {
     {HF_HOST_LINES "pack true", "cannot read packs"},
     {HF_HOST_LINES "sparkplug_echo yes", "first, all or none"},
     {HF_HOST_LINES "connection d\naddress h\ntopic b\n" HF_HOST_LINES, "the same edge node"},
+    {HF_HOST_LINES "connection d\naddress H\ntopic b\n" HF_HOST_LINES, "the same edge node"},
 };
 
 START_TEST(a_bad_block_is_refused)
@@ -480,6 +500,7 @@ Suite *hf_test_suite(void)
     tcase_add_test(tcase, a_value_has_the_time_of_its_payload_or_of_its_acceptance);
     tcase_add_test(tcase, a_silent_device_dies_and_is_born_again_only_with_something_to_say);
     tcase_add_test(tcase, no_message_passes_the_servers_limit);
+    tcase_add_test(tcase, a_record_that_a_rebirth_interrupts_is_sent_whole_after_it);
     tcase_add_test(tcase, the_host_names_a_broken_assertion);
 
     tcase = hf_test_case(suite, "config");
