@@ -3,19 +3,32 @@
 #include <mqtt_protocol.h>
 
 #include "support/setup.h"
+#include "support/wait.h"
 
 #define KEEPALIVE_S 300
 #define RETRY_MS 20
-#define CONNACK_POLL_MS 1000
+#define IDLE_MS 1000
 
 static void on_connect(struct mosquitto *handle, void *context, int code)
 {
     struct hf_client *client = context;
 
-    (void)handle;
+    if (code == 0 && client->pattern != NULL)
+        mosquitto_subscribe_v5(handle, NULL, client->pattern, 2,
+                               client->options.v311 ? 0 : MQTT_SUB_OPT_RETAIN_AS_PUBLISHED, NULL);
     client->connected = code == 0;
     client->connections += code == 0;
     client->rejections += code != 0;
+}
+
+static void on_subscribe(struct mosquitto *handle, void *context, int mid, int count,
+                         const int *codes)
+{
+    struct hf_client *client = context;
+
+    (void)handle;
+    (void)mid;
+    client->subscribed = count == 1 && codes[0] < MQTT_RC_UNSPECIFIED;
 }
 
 static bool dial(const struct hf_client_options *options, struct mosquitto *handle)
@@ -41,8 +54,9 @@ static bool dial(const struct hf_client_options *options, struct mosquitto *hand
 static void converse(struct hf_client *client, struct mosquitto *handle)
 {
     while (!client->worker.stopping) {
-        const int timeout_ms =
-            client->connected ? client->hooks.turn(client->hooks.owner, handle) : CONNACK_POLL_MS;
+        const int timeout_ms = client->connected && client->hooks.turn != NULL
+                                   ? client->hooks.turn(client->hooks.owner, handle)
+                                   : IDLE_MS;
         struct pollfd fds[2] = {
             [1] = {.fd = mosquitto_socket(handle),
                    .events = mosquitto_want_write(handle) ? POLLIN | POLLOUT : POLLIN}};
@@ -71,6 +85,7 @@ static void *run(void *argument)
 
         if (handle == NULL)
             hf_die("cannot make an MQTT client");
+        mosquitto_subscribe_callback_set(handle, on_subscribe);
         client->hooks.prepare(client->hooks.owner, handle);
         if (dial(&client->options, handle))
             converse(client, handle);
@@ -83,12 +98,27 @@ static void *run(void *argument)
     return NULL;
 }
 
+static void start(struct hf_client *client, struct hf_client_options options,
+                  struct hf_client_hooks hooks, const char *pattern)
+{
+    mosquitto_lib_init();
+    *client = (struct hf_client){.options = options, .hooks = hooks, .pattern = pattern};
+    hf_worker_start(&client->worker, "client", run, client);
+}
+
 void hf_client_start(struct hf_client *client, struct hf_client_options options,
                      struct hf_client_hooks hooks)
 {
-    mosquitto_lib_init();
-    *client = (struct hf_client){.options = options, .hooks = hooks};
-    hf_worker_start(&client->worker, "client", run, client);
+    start(client, options, hooks, NULL);
+}
+
+void hf_client_start_subscribed(struct hf_client *client, struct hf_client_options options,
+                                struct hf_client_hooks hooks, const char *pattern)
+{
+    start(client, options, hooks, pattern);
+    HF_WAIT_UNTIL(granted, HF_PATIENCE_MS, client->subscribed);
+    if (!granted)
+        hf_die("cannot subscribe to %s on port %u", pattern, options.port);
 }
 
 void hf_client_stop(struct hf_client *client)

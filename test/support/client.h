@@ -22,7 +22,7 @@ struct hf_client_hooks {
     /* Sets callbacks on a new handle. Each connection has its own, so the library resends nothing.
      * The callbacks' user data is the struct hf_client. */
     void (*prepare)(void *owner, struct mosquitto *handle);
-    /* Called on each turn while connected. Returns the longest wait until the next, in ms. */
+    /* Unless NULL, called on each turn while connected. Returns the longest wait, in ms. */
     int (*turn)(void *owner, struct mosquitto *handle);
     void *owner;
 };
@@ -31,6 +31,8 @@ struct hf_client {
     struct hf_worker worker;
     struct hf_client_options options;
     struct hf_client_hooks hooks;
+    const char *pattern;
+    atomic_bool subscribed;
     bool connected;
     unsigned connections; /* That the broker accepted. */
     unsigned rejections;  /* CONNACKs that said no. */
@@ -38,6 +40,10 @@ struct hf_client {
 
 void hf_client_start(struct hf_client *client, struct hf_client_options options,
                      struct hf_client_hooks hooks);
+/* The same for one that subscribes on each connection, at QoS 2 and with retain as published.
+ * Returns once the broker, which must be up, has granted that. pattern is borrowed. */
+void hf_client_start_subscribed(struct hf_client *client, struct hf_client_options options,
+                                struct hf_client_hooks hooks, const char *pattern);
 void hf_client_stop(struct hf_client *client);
 
 #endif

@@ -1,38 +1,25 @@
 #include "support/sparkplug_client.h"
 
 #include <inttypes.h>
-#include <mqtt_protocol.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "support/setup.h"
 #include "support/sparkplug_wire.h"
-#include "support/wait.h"
+#include "support/subscriber.h"
 
 #define TURN_MS 1000
 
 struct hf_scada {
     struct hf_client client; /* First, since the callbacks are given that. */
     struct hf_sp_host *host;
-    bool asked;
-    atomic_bool subscribed;
     bool dead;
     bool wants_rebirth;
     unsigned asked_at_nbirths; /* Plus one. */
     int64_t timestamp;
     char state[80]; /* Yet to be published. */
 };
-
-static void on_subscribe(struct mosquitto *handle, void *context, int id, int count,
-                         const int *granted)
-{
-    struct hf_scada *scada = context;
-
-    (void)handle;
-    (void)id;
-    scada->subscribed = count == 1 && granted[0] == 1;
-}
 
 static void on_message(struct mosquitto *handle, void *context,
                        const struct mosquitto_message *message)
@@ -58,11 +45,7 @@ static void on_message(struct mosquitto *handle, void *context,
 
 static void prepare(void *owner, struct mosquitto *handle)
 {
-    struct hf_scada *scada = owner;
-
-    scada->asked = false;
-    scada->subscribed = false;
-    mosquitto_subscribe_callback_set(handle, on_subscribe);
+    (void)owner;
     mosquitto_message_callback_set(handle, on_message);
 }
 
@@ -71,16 +54,12 @@ static int turn(void *owner, struct mosquitto *handle)
     struct hf_scada *scada = owner;
     const struct hf_bytes rebirth = hf_wire_rebirth();
 
-    if (!scada->asked)
-        mosquitto_subscribe_v5(handle, NULL, "spBv1.0/plant/#", 1, MQTT_SUB_OPT_RETAIN_AS_PUBLISHED,
-                               NULL);
     if (scada->state[0] != '\0')
         mosquitto_publish(handle, NULL, "spBv1.0/STATE/scada", (int)strlen(scada->state),
                           scada->state, 1, true);
     if (scada->wants_rebirth)
         mosquitto_publish(handle, NULL, "spBv1.0/plant/NCMD/gw1", (int)rebirth.size, rebirth.data,
                           0, false);
-    scada->asked = true;
     scada->state[0] = '\0';
     scada->wants_rebirth = false;
     return TURN_MS;
@@ -91,11 +70,8 @@ struct hf_scada *hf_scada_new(uint16_t port, bool story)
     struct hf_scada *scada = hf_must_alloc(sizeof *scada);
 
     scada->host = hf_sp_host_new(story);
-    hf_client_start(&scada->client, (struct hf_client_options){.port = port},
-                    (struct hf_client_hooks){prepare, turn, scada});
-    HF_WAIT_UNTIL(subscribed, HF_PATIENCE_MS, scada->subscribed);
-    if (!subscribed)
-        hf_die("the Sparkplug host could not subscribe");
+    hf_client_start_subscribed(&scada->client, (struct hf_client_options){.port = port},
+                               (struct hf_client_hooks){prepare, turn, scada}, "spBv1.0/plant/#");
     return scada;
 }
 
@@ -152,15 +128,7 @@ bool hf_scada_sees(struct hf_scada *scada, const char *device, const char *metri
 
 uint64_t hf_scada_missing(struct hf_scada *scada, struct hf_publisher *publisher)
 {
-    const uint64_t sent = hf_publisher_tally(publisher).sent;
-    uint64_t missing = 0;
-
-    hf_worker_lock(&scada->client.worker);
-    for (uint64_t number = 0; number < sent; number++)
-        missing += !hf_sp_host_has_number(scada->host, number) &&
-                   hf_publisher_acknowledged(publisher, number);
-    hf_worker_unlock(&scada->client.worker);
-    return missing;
+    return hf_count_missing(&scada->client, hf_sp_host_numbers(scada->host), publisher);
 }
 
 const char *hf_scada_story(struct hf_scada *scada)

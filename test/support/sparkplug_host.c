@@ -372,9 +372,9 @@ struct hf_sp_tally hf_sp_host_tally(const struct hf_sp_host *host)
     return tally;
 }
 
-bool hf_sp_host_has_number(const struct hf_sp_host *host, uint64_t number)
+const struct hf_arrivals *hf_sp_host_numbers(const struct hf_sp_host *host)
 {
-    return hf_arrivals_times(&host->numbers, number) > 0;
+    return &host->numbers;
 }
 
 const char *hf_sp_host_value(struct hf_sp_host *host, const char *device, const char *metric)

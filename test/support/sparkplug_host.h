@@ -36,7 +36,7 @@ void hf_sp_host_hear(struct hf_sp_host *host, const struct hf_message *message);
 void hf_sp_host_forget(struct hf_sp_host *host);
 
 struct hf_sp_tally hf_sp_host_tally(const struct hf_sp_host *host);
-bool hf_sp_host_has_number(const struct hf_sp_host *host, uint64_t number);
+const struct hf_arrivals *hf_sp_host_numbers(const struct hf_sp_host *host);
 /* A metric's current value, as hf_wire_print() has it; "stale" if its device is not alive. */
 const char *hf_sp_host_value(struct hf_sp_host *host, const char *device, const char *metric);
 int64_t hf_sp_host_time(struct hf_sp_host *host, const char *device, const char *metric);

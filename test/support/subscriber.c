@@ -1,34 +1,19 @@
 #include "support/subscriber.h"
 
-#include <mqtt_protocol.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "holdfast/clock.h"
 #include "support/setup.h"
-#include "support/wait.h"
-
-#define IDLE_MS 1000
 
 struct hf_subscriber {
     struct hf_client client;
     struct hf_subscriber_options options;
-    bool asked;
-    atomic_bool granted;
     struct hf_arrivals arrivals;
     struct hf_received **messages;
     size_t count;
     size_t capacity;
 };
-
-static void on_subscribe(struct mosquitto *handle, void *context, int mid, int count,
-                         const int *codes)
-{
-    struct hf_subscriber *subscriber = ((struct hf_client *)context)->hooks.owner;
-
-    (void)handle;
-    (void)mid;
-    subscriber->granted = count == 1 && codes[0] < MQTT_RC_UNSPECIFIED;
-}
 
 static void on_message(struct mosquitto *handle, void *context,
                        const struct mosquitto_message *message,
@@ -60,22 +45,8 @@ static void on_message(struct mosquitto *handle, void *context,
 
 static void prepare(void *owner, struct mosquitto *handle)
 {
-    struct hf_subscriber *subscriber = owner;
-
-    subscriber->asked = false;
-    mosquitto_subscribe_callback_set(handle, on_subscribe);
+    (void)owner;
     mosquitto_message_v5_callback_set(handle, on_message);
-}
-
-static int turn(void *owner, struct mosquitto *handle)
-{
-    struct hf_subscriber *subscriber = owner;
-    const int options = subscriber->options.client.v311 ? 0 : MQTT_SUB_OPT_RETAIN_AS_PUBLISHED;
-
-    if (!subscriber->asked)
-        mosquitto_subscribe_v5(handle, NULL, subscriber->options.pattern, 2, options, NULL);
-    subscriber->asked = true;
-    return IDLE_MS;
 }
 
 struct hf_subscriber *hf_subscriber_new(struct hf_subscriber_options options)
@@ -83,11 +54,9 @@ struct hf_subscriber *hf_subscriber_new(struct hf_subscriber_options options)
     struct hf_subscriber *subscriber = hf_must_alloc(sizeof *subscriber);
 
     subscriber->options = options;
-    hf_client_start(&subscriber->client, options.client,
-                    (struct hf_client_hooks){prepare, turn, subscriber});
-    HF_WAIT_UNTIL(granted, HF_PATIENCE_MS, subscriber->granted);
-    if (!granted)
-        hf_die("cannot subscribe to %s on port %u", options.pattern, options.client.port);
+    hf_client_start_subscribed(&subscriber->client, options.client,
+                               (struct hf_client_hooks){prepare, NULL, subscriber},
+                               options.pattern);
     return subscriber;
 }
 
@@ -121,17 +90,23 @@ uint32_t hf_subscriber_times(struct hf_subscriber *subscriber, uint64_t number)
     return times;
 }
 
-uint64_t hf_subscriber_missing(struct hf_subscriber *subscriber, struct hf_publisher *publisher)
+uint64_t hf_count_missing(struct hf_client *client, const struct hf_arrivals *arrivals,
+                          struct hf_publisher *publisher)
 {
     const uint64_t sent = hf_publisher_tally(publisher).sent;
     uint64_t missing = 0;
 
-    hf_worker_lock(&subscriber->client.worker);
+    hf_worker_lock(&client->worker);
     for (uint64_t number = 0; number < sent; number++)
-        missing += hf_arrivals_times(&subscriber->arrivals, number) == 0 &&
+        missing += hf_arrivals_times(arrivals, number) == 0 &&
                    hf_publisher_acknowledged(publisher, number);
-    hf_worker_unlock(&subscriber->client.worker);
+    hf_worker_unlock(&client->worker);
     return missing;
+}
+
+uint64_t hf_subscriber_missing(struct hf_subscriber *subscriber, struct hf_publisher *publisher)
+{
+    return hf_count_missing(&subscriber->client, &subscriber->arrivals, publisher);
 }
 
 const struct hf_received *hf_subscriber_message(struct hf_subscriber *subscriber, size_t index)

@@ -33,6 +33,9 @@ struct hf_arrival_tally hf_subscriber_tally(struct hf_subscriber *subscriber);
 uint32_t hf_subscriber_times(struct hf_subscriber *subscriber, uint64_t number);
 /* How many that the publisher has had acknowledged are yet to arrive. */
 uint64_t hf_subscriber_missing(struct hf_subscriber *subscriber, struct hf_publisher *publisher);
+/* The same for arrivals that another kind of client counts on its thread. */
+uint64_t hf_count_missing(struct hf_client *client, const struct hf_arrivals *arrivals,
+                          struct hf_publisher *publisher);
 
 /* Each is NULL if there is none yet, and otherwise valid for the subscriber's life. */
 const struct hf_received *hf_subscriber_message(struct hf_subscriber *subscriber, size_t index);

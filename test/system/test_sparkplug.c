@@ -205,16 +205,23 @@ START_TEST(a_silent_device_gets_its_death)
 }
 END_TEST
 
+/* Also publishes one message. */
+static void start_under(const char *acl)
+{
+    static char line[300];
+
+    snprintf(line, sizeof line, "acl_file %s", acl);
+    start((struct hf_site_plan){.connection = HF_HOST_LINES, .upstream = line});
+    hf_site_publish(1);
+}
+
 /* Some builds of Mosquitto hang up on a denied message, and the others say nothing. */
 START_TEST(data_that_the_server_denies_is_kept)
 {
     const char *acl = hf_scratch_file("acl", "topic read spBv1.0/#\ntopic spBv1.0/plant/+/gw1\n"
                                              "topic spBv1.0/plant/DBIRTH/#\n");
-    char line[300];
 
-    snprintf(line, sizeof line, "acl_file %s", acl);
-    start((struct hf_site_plan){.connection = HF_HOST_LINES, .upstream = line});
-    hf_site_publish(1);
+    start_under(acl);
     hf_await(heard().nbirths > 1 || strstr(hf_site_report().last_error, "did not echo") != NULL);
     ck_assert_uint_eq(hf_site_report().queued, 1);
     hf_write_file(acl, "topic spBv1.0/#\n");
@@ -227,11 +234,8 @@ END_TEST
 START_TEST(a_denial_that_begins_during_a_link_loses_nothing)
 {
     const char *acl = hf_scratch_file("acl", "topic spBv1.0/#\n");
-    char line[300];
 
-    snprintf(line, sizeof line, "acl_file %s", acl);
-    start((struct hf_site_plan){.connection = HF_HOST_LINES, .upstream = line});
-    hf_site_publish(1);
+    start_under(acl);
     hf_await(hf_site_report().delivered == 1);
     hf_write_file(acl, "topic read spBv1.0/#\n");
     hf_broker_reload(site.upstream);
