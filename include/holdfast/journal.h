@@ -116,6 +116,12 @@ struct hf_append {
 enum hf_status hf_journal_append(struct hf_journal *journal, const struct hf_append *appends,
                                  size_t count, bool acknowledged, struct hf_error *err);
 
+/* For appends that are acknowledged together: note the count of mishaps, append them as not
+ * acknowledged, and secure them with that count. After true they are as safe as if each had been
+ * acknowledged, for one sync at most. After false they may be lost, and the log has the cause. */
+uint64_t hf_journal_mishaps(const struct hf_journal *journal);
+bool hf_journal_secure(struct hf_journal *journal, uint64_t mishaps);
+
 /* Whether it would refuse the message even when empty. Does no I/O. */
 bool hf_journal_is_too_small(struct hf_journal *journal, const struct hf_message *message);
 

@@ -89,10 +89,13 @@ struct hf_mqtt_events {
     void (*down)(void *context, enum hf_blame blame, const char *cause);
     /* At most once for each publish. reason is "" for HF_VERDICT_OK. */
     void (*verdict)(void *context, uint64_t token, enum hf_verdict verdict, const char *reason);
-    /* A message with a valid topic and only end-to-end properties. True acknowledges it. After
+    /* A message with a valid topic and only end-to-end properties. True has it acknowledged. After
      * false for QoS 1 or 2, no message on this link is acknowledged, only urgent ones and those of
      * QoS 0 are passed on, and the link ends within 30 s. */
     bool (*inbound)(void *context, const struct hf_message *message);
+    /* Follows the messages of QoS 1 or 2 that one step has taken, and makes them safe before their
+     * acknowledgements leave. After false none of those does, and the link ends. */
+    bool (*secure)(void *context);
     /* The answer to one of options.subscriptions; refusal is NULL if it was granted. May be NULL.
      */
     void (*subscribed)(void *context, const struct hf_mqtt_subscription *subscription,

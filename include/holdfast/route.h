@@ -55,6 +55,7 @@ enum hf_status hf_route_take(struct hf_route *route, const struct hf_arrival *ar
 /* The same for a message that has come down, with its upstream topic. It goes to local subscribers
  * and up every other connection that wants it, but never back up its own.
  * One that is for local subscribers alone, and larger than the journal can ever take, is relayed.
+ * Nothing is synced: hf_journal_secure() must come before the acknowledgement.
  *
  * Errors: HF_ENOTFOUND (no `in` line of that connection matches), and as hf_journal_append(). */
 enum hf_status hf_route_take_inbound(struct hf_route *route,

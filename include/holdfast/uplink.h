@@ -63,8 +63,8 @@ struct hf_uplink_events {
     /* At most once for each send. reason is "" for HF_VERDICT_OK. */
     void (*verdict)(void *context, uint64_t token, enum hf_verdict verdict, const char *reason);
     /* A message has come down, with its upstream topic and only end-to-end properties. True: it is
-     * safe, and is acknowledged. False: it is not, and neither it nor any later one on this link
-     * may be acknowledged, so that the server sends them again on the next. */
+     * taken, and is acknowledged once the vault has secured it. False: it is not, and neither it
+     * nor any later one on this link may be acknowledged, so that the server sends them again. */
     bool (*inbound)(void *context, const struct hf_message *message);
     void *context;
 };
@@ -153,11 +153,19 @@ struct hf_uplink {
     bool host_missed;
 };
 
+/* Makes safe all that `inbound` has taken at QoS 1 or 2, with one sync of the journal. A step()
+ * that took any calls it once, and waits for it. After false, none of them may be acknowledged. */
+struct hf_uplink_vault {
+    bool (*secure)(void *context);
+    void *context;
+};
+
 /* All that it points to is borrowed for the uplink's life. */
 struct hf_uplink_setup {
     /* One whose name starts with $ leads into the gateway's own broker. */
     const struct hf_connection_config *config;
     struct hf_uplink_events events;
+    struct hf_uplink_vault vault;
     const struct hf_log *log;
     /* For packs and Sparkplug, whose step() may wait for it to write or sync one note. */
     struct hf_journal *journal;

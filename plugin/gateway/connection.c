@@ -37,6 +37,8 @@ struct hf_connection {
     struct relays relays;
     struct relays tellings;
     atomic_uint_least64_t received;
+    bool unsecured;   /* Messages that came down are in the journal, and wait for a sync. */
+    uint64_t mishaps; /* The journal's count before the first of them. */
     struct hf_log_ration stray_lines;
     atomic_bool up;
     bool notified;
@@ -88,15 +90,28 @@ static bool take_inbound(void *context, const struct hf_message *message)
     struct hf_connection *connection = context;
     const struct hf_surroundings *around = connection->around;
     struct hf_error err;
+
+    if (!connection->unsecured)
+        connection->mishaps = hf_journal_mishaps(around->journal);
+
     const enum hf_status status =
         around->inbound(around->context, connection->config, message, &err);
-
+    connection->unsecured |= status == HF_OK && message->qos > 0;
     connection->received += status == HF_OK;
     if (status == HF_ENOTFOUND && !is_state_topic(connection->config, message->topic))
         hf_log_rationed(&around->host->log, &connection->stray_lines, hf_clock_ms(), HF_LOG_WARNING,
                         "connection %s passed over a message on %.*s, which no `in` line asks for",
                         connection->config->name, HF_BYTES_ARG(message->topic));
     return status == HF_OK || status == HF_ENOTFOUND;
+}
+
+static bool secure_inbound(void *context)
+{
+    struct hf_connection *connection = context;
+    const bool needed = connection->unsecured;
+
+    connection->unsecured = false;
+    return !needed || hf_journal_secure(connection->around->journal, connection->mishaps);
 }
 
 /* The forwarder does not hear of it, and takes it for a slow link. */
@@ -155,7 +170,7 @@ static void *run(void *argument)
         fds[APPENDED].fd =
             hf_forward_wants_records(connection->forward) ? connection->appended.fd : -1;
         fds[LINK].revents = fds[CALLED].revents = fds[APPENDED].revents = 0;
-        poll(fds, COUNT, hf_poll_timeout(HF_MIN(forward_ms, uplink_ms), now.boot_ms));
+        poll(fds, COUNT, hf_poll_timeout(HF_MIN(forward_ms, uplink_ms), hf_clock_ms()));
         if (fds[CALLED].revents != 0)
             hf_bell_answer(&connection->called);
         if (fds[APPENDED].revents != 0)
@@ -192,6 +207,7 @@ static enum hf_status assemble(struct hf_connection *connection, struct hf_error
     const struct hf_uplink_setup setup = {
         .config = config,
         .events = hf_forward_events(connection->forward),
+        .vault = {secure_inbound, connection},
         .log = &host->log,
         .journal = connection->around->journal,
         .host = host,

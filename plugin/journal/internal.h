@@ -132,6 +132,8 @@ struct hf_journal {
 
     struct hf_fair_lock write_lock;
     atomic_bool writable; /* Changes under write_lock. */
+    _Atomic uint64_t
+        mishaps; /* How often writes were stopped, which may lose what was not synced. */
     struct hf_buffer scratch;
     struct hf_runway runway;
 

@@ -49,6 +49,35 @@ static enum hf_status sync_logs(struct hf_journal *journal, struct hf_error *err
     return status;
 }
 
+uint64_t hf_journal_mishaps(const struct hf_journal *journal)
+{
+    return journal->mishaps;
+}
+
+bool hf_journal_secure(struct hf_journal *journal, uint64_t mishaps)
+{
+    struct hf_error ignored;
+
+    if (journal->sync_ms > 0)
+        return true;
+    pthread_mutex_lock(&journal->save_lock);
+    pthread_mutex_lock(&journal->lock);
+    const bool unsynced = journal->sync_due_ms != HF_NEVER;
+    pthread_mutex_unlock(&journal->lock);
+    if (unsynced)
+        sync_logs(journal, &ignored);
+    pthread_mutex_unlock(&journal->save_lock);
+
+    /* The kernel reports a failed write to one sync only, which may be that of an append in
+     * progress. */
+    hf_lock_writes(journal);
+    const bool safe = journal->mishaps == mishaps;
+    if (journal->writable)
+        hf_runway_prepare(journal, true); /* For the next ones. */
+    hf_unlock_writes(journal);
+    return safe;
+}
+
 static bool put_changed_state(struct hf_queue *queue)
 {
     queue->saving_changes = queue->changes;

@@ -29,6 +29,7 @@ static void stop_writes(struct hf_journal *journal, enum hf_status status,
                         const struct hf_error *cause)
 {
     journal->writable = false;
+    journal->mishaps++;
     if (status == HF_EIO)
         journal->is_suspect = true;
     pthread_mutex_lock(&journal->lock);

@@ -192,9 +192,10 @@ static void step_open(struct hf_mqtt *client, int64_t now_ms)
 
     if (!hf_mqtt_session_is_live(session))
         hf_mqtt_session_open(session, now_ms);
-    /* Timers come last: after a pause of our own, the answer may be waiting in the socket. */
     const bool moving = session->moved;
+    /* Timers come last: after a pause of our own, the answer may be waiting in the socket. */
     read_input(client, now_ms);
+    hf_mqtt_inbound_secure(session);
     client->heard_ms = HF_MAX(client->heard_ms, session->link.keepalive.heard_ms);
     if (moving && !session->moved)
         note_address(client);

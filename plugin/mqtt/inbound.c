@@ -1,11 +1,12 @@
 #include <stdlib.h>
+#include <string.h>
 
 #include "holdfast/topic.h"
 #include "reason.h"
 #include "session.h"
 
-/* Each may cost a sync of the journal. */
-#define MESSAGES_PER_TICK 32U
+/* They share a sync of the journal, but each costs a write, and what goes up waits for them. */
+#define MESSAGES_PER_TICK 256U
 /* Time for the backlog to drain and make room, before the server is made to send again. */
 #define STALL_MS 30000
 /* More answers than there are packet ids for. */
@@ -53,6 +54,13 @@ static void answer(struct hf_mqtt_session *session, enum hf_mqtt_type type, uint
         hf_mqtt_fail(link, HF_BLAME_NONE, "the server keeps sending, but reads no answers");
 }
 
+static void fail_unstored(struct hf_mqtt_link *link)
+{
+    hf_mqtt_fail(link, HF_BLAME_NONE,
+                 "a message that came down could not be stored, so the link was ended for the "
+                 "server to send it again");
+}
+
 static bool is_urgent(const struct hf_mqtt_options *options, struct hf_bytes topic)
 {
     for (size_t i = 0; i < options->subscription_count; i++) {
@@ -91,6 +99,7 @@ static void take(struct hf_mqtt_session *session, const struct hf_mqtt_publish *
     } else if (!is_repeat(session, publish) && (inbound->end_ms == 0 || message->qos == 0 ||
                                                 is_urgent(&session->options, message->topic))) {
         safe = session->events.inbound(session->events.context, message);
+        inbound->unsecured |= safe && message->qos > 0;
     }
     if (message->qos == 0 || inbound->end_ms != 0)
         return;
@@ -133,6 +142,19 @@ void hf_mqtt_inbound_release(struct hf_mqtt_session *session, uint16_t id)
     answer(session, HF_MQTT_PUBCOMP, id, 0);
 }
 
+void hf_mqtt_inbound_secure(struct hf_mqtt_session *session)
+{
+    struct hf_mqtt_link *link = &session->link;
+
+    if (!link->inbound.unsecured || session->events.secure(session->events.context)) {
+        link->inbound.unsecured = false;
+        return;
+    }
+    /* A QoS 2 message that may be lost must not be passed over when it is repeated. */
+    memset(session->unreleased, 0, sizeof session->unreleased);
+    fail_unstored(link);
+}
+
 bool hf_mqtt_inbound_is_sated(const struct hf_mqtt_inbound *inbound)
 {
     return inbound->taken >= MESSAGES_PER_TICK;
@@ -149,7 +171,5 @@ void hf_mqtt_inbound_tick(struct hf_mqtt_session *session)
 
     link->inbound.taken = 0;
     if (session->now_ms >= hf_mqtt_inbound_deadline(&link->inbound))
-        hf_mqtt_fail(link, HF_BLAME_NONE,
-                     "a message that came down could not be stored, so the link was ended for the "
-                     "server to send it again");
+        fail_unstored(link);
 }

@@ -14,6 +14,7 @@ struct hf_mqtt_inbound {
     struct hf_buffer *aliases; /* The topic of each, from alias 1 on. */
     uint16_t alias_count;
     unsigned taken; /* Messages since the last tick. */
+    bool unsecured; /* The output acknowledges messages that are not safe yet, and so must wait. */
     int64_t end_ms; /* If not 0, a message could not be taken, and the link ends then. */
 };
 
@@ -22,6 +23,10 @@ void hf_mqtt_inbound_free(struct hf_mqtt_inbound *inbound);
 /* Returns false if the packet is malformed. */
 bool hf_mqtt_inbound_publish(struct hf_mqtt_session *session, unsigned flags, struct hf_bytes body);
 void hf_mqtt_inbound_release(struct hf_mqtt_session *session, uint16_t id);
+
+/* Has the messages that were taken made safe, which frees the output, or else fails the link. Call
+ * it after receiving, even if that has ended the link. */
+void hf_mqtt_inbound_secure(struct hf_mqtt_session *session);
 
 /* Whether the output and the timers are to have their turn before the next packet. */
 bool hf_mqtt_inbound_is_sated(const struct hf_mqtt_inbound *inbound);

@@ -216,7 +216,7 @@ struct hf_bytes hf_mqtt_session_output(const struct hf_mqtt_session *session)
     const struct hf_mqtt_link *link = &session->link;
 
     /* After a failure the output may end in half a packet. */
-    if (link->out.failed || link->out.size == 0)
+    if (link->out.failed || link->out.size == 0 || link->inbound.unsecured)
         return (struct hf_bytes){0};
     return (struct hf_bytes){link->out.data + link->out_taken, link->out.size - link->out_taken};
 }

@@ -128,7 +128,7 @@ void hf_mqtt_session_goodbye(struct hf_mqtt_session *session);
 void hf_mqtt_session_close(struct hf_mqtt_session *session);
 
 /* Takes only so many messages between two ticks. While hf_mqtt_inbound_is_sated(), read no more;
- * after the tick, call it with no bytes for the rest. */
+ * after the tick, call it with no bytes for the rest. hf_mqtt_inbound_secure() must follow. */
 void hf_mqtt_session_receive(struct hf_mqtt_session *session, struct hf_bytes bytes,
                              int64_t now_ms);
 /* The stream has ended, at the server's wish or not. */

@@ -82,17 +82,16 @@ enum hf_status hf_route_draft(struct hf_route *route, const struct hf_arrival *a
     return status;
 }
 
-enum hf_status hf_route_take(struct hf_route *route, const struct hf_arrival *arrival,
-                             struct hf_error *err)
+static enum hf_status take(struct hf_route *route, const struct hf_arrival *arrival,
+                           bool acknowledged, struct hf_error *err)
 {
     const struct hf_route_sink *sink = &route->setup.sink;
     struct hf_rules *rules = route->setup.rules;
 
     if (route->rule_count > 0)
         hf_rules_lock(rules);
-    const enum hf_status status =
-        hf_job_finish(&route->job, &route->setup, hf_route_draft(route, arrival, err),
-                      arrival->message.qos > 0, err);
+    const enum hf_status status = hf_job_finish(
+        &route->job, &route->setup, hf_route_draft(route, arrival, err), acknowledged, err);
     /* A refused message that the publisher will send again takes effect then. */
     const bool final = status == HF_OK || arrival->message.qos == 0;
 
@@ -113,6 +112,12 @@ enum hf_status hf_route_take(struct hf_route *route, const struct hf_arrival *ar
     return status;
 }
 
+enum hf_status hf_route_take(struct hf_route *route, const struct hf_arrival *arrival,
+                             struct hf_error *err)
+{
+    return take(route, arrival, arrival->message.qos > 0, err);
+}
+
 static enum hf_status bring_down(struct hf_route *route, const struct hf_connection_config *from,
                                  const struct hf_message *message, struct hf_error *err)
 {
@@ -130,7 +135,7 @@ static enum hf_status bring_down(struct hf_route *route, const struct hf_connect
     hf_route_choose(route, &route->outlets[here], (uint8_t)qos);
 
     /* Left unacknowledged, it would come again for ever, and keep all later ones out. */
-    const enum hf_status status = hf_route_take(route, &local, err);
+    const enum hf_status status = take(route, &local, false, err);
     if (status == HF_EFULL && !goes_on &&
         hf_journal_is_too_small(route->setup.journal, &local.message) &&
         route->setup.sink.relay(route->setup.sink.context, here, &local.message))

@@ -13,6 +13,7 @@ struct mqtt_uplink {
     const struct hf_connection_config *config;
     const struct hf_log *log;
     struct hf_uplink_events events;
+    struct hf_uplink_vault vault;
     struct hf_mqtt *client;
     struct hf_mqtt_subscriptions subscriptions;
     struct hf_mqtt_limits limits;
@@ -99,6 +100,13 @@ static bool on_inbound(void *context, const struct hf_message *message)
     self->stalled |= message->qos > 0;
     remark_on_inbound(self);
     return false;
+}
+
+static bool on_secure(void *context)
+{
+    const struct mqtt_uplink *self = context;
+
+    return self->vault.secure(self->vault.context);
 }
 
 static void on_subscribed(void *context, const struct hf_mqtt_subscription *subscription,
@@ -287,7 +295,6 @@ enum hf_status hf_mqtt_uplink_new_as(const struct hf_uplink_setup *setup,
                                      struct hf_error *err)
 {
     const struct hf_connection_config *config = setup->config;
-
     struct mqtt_uplink *self = malloc(sizeof *self);
 
     if (self == NULL)
@@ -295,7 +302,8 @@ enum hf_status hf_mqtt_uplink_new_as(const struct hf_uplink_setup *setup,
     *self = (struct mqtt_uplink){.base = {.ops = &ops, .remarks = &self->remarks},
                                  .config = config,
                                  .log = setup->log,
-                                 .events = setup->events};
+                                 .events = setup->events,
+                                 .vault = setup->vault};
 
     hf_mqtt_addresses_init(&self->addresses, config);
 
@@ -304,6 +312,7 @@ enum hf_status hf_mqtt_uplink_new_as(const struct hf_uplink_setup *setup,
         .down = on_down,
         .verdict = on_verdict,
         .inbound = on_inbound,
+        .secure = on_secure,
         .subscribed = on_subscribed,
         .warn = on_warning,
         .context = self,

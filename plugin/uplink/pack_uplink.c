@@ -336,7 +336,7 @@ enum hf_status hf_pack_uplink_new(const struct hf_uplink_setup *setup, struct hf
     hf_buffer_printf(&self->topic, HF_PACK_TOPIC "%s", config->clientid);
 
     const struct hf_uplink_setup inner = {
-        .config = config, .events = hf_pack_events(self), .log = setup->log};
+        .config = config, .events = hf_pack_events(self), .vault = setup->vault, .log = setup->log};
     enum hf_status status;
     if (self->packer == NULL || self->topic.failed)
         status = hf_fail_memory(err);

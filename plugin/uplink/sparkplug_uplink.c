@@ -130,7 +130,8 @@ static const struct hf_uplink_ops ops = {
     .destroy = uplink_destroy,
 };
 
-static enum hf_status assemble(struct hf_sp_uplink *self, struct hf_error *err)
+static enum hf_status assemble(struct hf_sp_uplink *self, struct hf_uplink_vault vault,
+                               struct hf_error *err)
 {
     static const char *const verbs[HF_SP_TOPIC_COUNT] = {[HF_SP_COMMANDS] = "NCMD",
                                                          [HF_SP_BIRTH_ECHO] = "NBIRTH",
@@ -164,7 +165,7 @@ static enum hf_status assemble(struct hf_sp_uplink *self, struct hf_error *err)
         .edge_node = {hf_buffer_bytes(&self->topics[HF_SP_WILL]), hf_sp_link_will, self},
     };
     const struct hf_uplink_setup inner = {
-        .config = config, .events = hf_sp_link_events(self), .log = self->log};
+        .config = config, .events = hf_sp_link_events(self), .vault = vault, .log = self->log};
     const enum hf_status status = hf_sp_memory_open(&self->memory, err);
     if (status != HF_OK)
         return status;
@@ -186,7 +187,7 @@ enum hf_status hf_sparkplug_uplink_new(const struct hf_uplink_setup *setup, stru
                                   .events = setup->events,
                                   .memory = {.config = config, .journal = setup->journal}};
 
-    const enum hf_status status = assemble(self, err);
+    const enum hf_status status = assemble(self, setup->vault, err);
     if (status == HF_OK)
         *out = &self->base;
     else

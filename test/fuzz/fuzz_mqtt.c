@@ -44,6 +44,13 @@ static bool on_inbound(void *context, const struct hf_message *message)
     return message->payload.size != 1;
 }
 
+static bool on_secure(void *context)
+{
+    const struct run *run = context;
+
+    return run->now_ms % 7000 != 3000;
+}
+
 static void reconnect(struct run *run, bool moved)
 {
     for (size_t i = 0; i < TOKENS; i++)
@@ -89,6 +96,7 @@ static void act(struct run *run, struct hf_scanner *input)
         break;
     default:
         hf_mqtt_session_receive(session, hf_scan_bytes(input, action), run->now_ms);
+        hf_mqtt_inbound_secure(session);
     }
     if (!hf_mqtt_session_is_live(session)) {
         require(session->link.cause.text[0] != '\0');
@@ -119,8 +127,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         .will = notice,
     };
     struct run *run = calloc(1, sizeof *run);
-    const struct hf_mqtt_events events = {
-        .up = on_up, .verdict = on_verdict, .inbound = on_inbound, .context = run};
+    const struct hf_mqtt_events events = {.up = on_up,
+                                          .verdict = on_verdict,
+                                          .inbound = on_inbound,
+                                          .secure = on_secure,
+                                          .context = run};
 
     require(run != NULL && hf_mqtt_session_init(&run->session, &options, &events));
     reconnect(run, true);

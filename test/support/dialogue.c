@@ -30,6 +30,7 @@ struct hf_dialogue *hf_dialogue_new(struct hf_mqtt_options options)
         .down = hf_outcomes_down,
         .verdict = hf_outcomes_verdict,
         .inbound = hf_outcomes_inbound,
+        .secure = hf_outcomes_secure,
         .subscribed = on_subscribed,
         .warn = hf_outcomes_warn,
         .context = dialogue,
@@ -99,6 +100,7 @@ void hf_dialogue_say(struct hf_dialogue *dialogue, const char *format, ...)
     for (size_t i = 0; i < bytes.size; i++)
         hf_mqtt_session_receive(&dialogue->session, (struct hf_bytes){bytes.data + i, 1},
                                 dialogue->now_ms);
+    hf_mqtt_inbound_secure(&dialogue->session);
     hf_buffer_free(&bytes);
 }
 

@@ -22,7 +22,7 @@ void hf_dialogue_free(struct hf_dialogue *dialogue);
 /* Cuts the link and begins another, which this CONNACK answers. */
 void hf_dialogue_reconnect(struct hf_dialogue *dialogue, const char *connack);
 
-/* Feeds the session a byte at a time. */
+/* Feeds the session a byte at a time, as the reads of one step. */
 void hf_dialogue_say(struct hf_dialogue *dialogue, const char *format, ...) HF_PRINTF(2, 3);
 /* Both take all of the output, and let it leave the machine. */
 void hf_dialogue_expect(struct hf_dialogue *dialogue, const char *format, ...) HF_PRINTF(2, 3);

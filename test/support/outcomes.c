@@ -38,6 +38,14 @@ bool hf_outcomes_inbound(void *context, const struct hf_message *message)
     return !outcomes->refuses_inbound;
 }
 
+bool hf_outcomes_secure(void *context)
+{
+    struct hf_outcomes *outcomes = context;
+
+    outcomes->secures++;
+    return !outcomes->fails_to_secure;
+}
+
 void hf_outcomes_warn(void *context, const char *text)
 {
     struct hf_outcomes *outcomes = context;

@@ -19,7 +19,9 @@ struct hf_outcomes {
     unsigned oks;
     struct hf_error reason; /* Of the last verdict that had one. */
     bool refuses_inbound;
+    bool fails_to_secure;
     unsigned inbounds;
+    unsigned secures;
     struct hf_error inbound; /* The last, as "TOPIC PAYLOAD qQOS rRETAIN PROPERTIES_IN_HEX". */
     unsigned warnings;
     struct hf_error warning; /* The last. */
@@ -32,6 +34,7 @@ void hf_outcomes_down(void *context, enum hf_blame blame, const char *cause);
 void hf_outcomes_verdict(void *context, uint64_t token, enum hf_verdict verdict,
                          const char *reason);
 bool hf_outcomes_inbound(void *context, const struct hf_message *message);
+bool hf_outcomes_secure(void *context);
 void hf_outcomes_warn(void *context, const char *text);
 
 #define hf_assert_mentions(text, part) \

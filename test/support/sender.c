@@ -36,7 +36,9 @@ struct hf_sender *hf_sender_try(const char *lines, struct hf_error *err)
         hf_die("%s", err->text);
     sender->record =
         (struct hf_record){.message.topic = hf_bytes_of("data/readings"), .send_qos = 1};
-    const struct hf_uplink_setup setup = {.config = sender->config->connections, .events = events};
+    const struct hf_uplink_setup setup = {.config = sender->config->connections,
+                                          .events = events,
+                                          .vault = {hf_outcomes_secure, sender}};
     if (hf_uplink_new(&setup, &sender->uplink, err) == HF_OK)
         return sender;
     hf_config_free(sender->config);

@@ -133,6 +133,37 @@ START_TEST(a_message_that_is_not_safe_stops_acknowledgements_and_nothing_else)
 }
 END_TEST
 
+START_TEST(acknowledgements_wait_for_one_sync_between_them)
+{
+    static const uint8_t packets[] = {0x32, 6, 0, 1, 't', 0, 1, 0, 0x34, 6, 0, 1, 't', 0, 2, 0};
+
+    hf_mqtt_session_receive(&dialogue->session, (struct hf_bytes){packets, sizeof packets}, 0);
+    hf_dialogue_expect(dialogue, " ");
+    hf_dialogue_say(dialogue, "32 06 0001't' 0003 00");
+    hf_dialogue_expect(dialogue, "40 02 0001  50 02 0002  40 02 0003");
+    hf_dialogue_say(dialogue, "30 04 0001't' 00");
+    ck_assert_uint_eq(outcomes->secures, 1);
+}
+END_TEST
+
+/* The server may end the link in the same breath. */
+static const char *const sequels[] = {" ", "e0 00"};
+
+START_TEST(after_a_failed_sync_nothing_is_acknowledged_or_passed_over)
+{
+    outcomes->fails_to_secure = true;
+    hf_dialogue_say(dialogue, "34 06 0001't' 0001 00 %s", sequels[_i]);
+    hf_dialogue_expect(dialogue, " ");
+    ck_assert_int_eq(link->state, HF_MQTT_FAILED);
+    ck_assert_int_eq(link->blame, HF_BLAME_NONE);
+
+    outcomes->fails_to_secure = false;
+    hf_dialogue_reconnect(dialogue, RESUMED);
+    hf_dialogue_say(dialogue, "3c 06 0001't' 0001 00");
+    ck_assert_uint_eq(outcomes->inbounds, 2);
+}
+END_TEST
+
 START_TEST(a_lost_qos_0_message_stops_nothing)
 {
     outcomes->refuses_inbound = true;
@@ -152,7 +183,7 @@ START_TEST(a_flood_leaves_room_for_what_goes_up)
     for (int i = 0; i < 10000; i++)
         hf_buffer_put(&flood, packet, sizeof packet);
     hf_mqtt_session_receive(session, hf_buffer_bytes(&flood), 0);
-    ck_assert_uint_lt(outcomes->inbounds, 100);
+    ck_assert_uint_lt(outcomes->inbounds, 1000);
     while (hf_mqtt_inbound_is_sated(&link->inbound)) {
         hf_mqtt_session_tick(session, 0);
         hf_mqtt_session_receive(session, (struct hf_bytes){0}, 0);
@@ -198,6 +229,8 @@ Suite *hf_test_suite(void)
     tcase_add_test(tcase, an_invalid_topic_is_refused_and_the_link_goes_on);
     tcase_add_test(tcase, an_alias_stands_for_its_last_topic_on_one_link);
     tcase_add_test(tcase, a_message_that_is_not_safe_stops_acknowledgements_and_nothing_else);
+    tcase_add_test(tcase, acknowledgements_wait_for_one_sync_between_them);
+    hf_add_table_test(tcase, after_a_failed_sync_nothing_is_acknowledged_or_passed_over, sequels);
     tcase_add_test(tcase, a_lost_qos_0_message_stops_nothing);
     tcase_add_test(tcase, a_flood_leaves_room_for_what_goes_up);
     tcase_add_test(tcase, pings_go_on_while_a_large_message_comes_down);
