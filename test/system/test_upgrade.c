@@ -12,12 +12,12 @@
 #include "support/sparkplug_host.h"
 #include "support/watching.h"
 
-#define KEPT HF_SOURCE_DIR "/test/data/gateway-1"
+static const char kept_dir[] = HF_SOURCE_DIR "/test/data/gateway-1";
 
 static void prepare(struct hf_site_plan plan)
 {
     hf_kept_prepare(plan, "", "");
-    hf_must_run(HF_ARGS("cp", "-R", KEPT, site.gateway->journal_dir));
+    hf_must_run(HF_ARGS("cp", "-R", kept_dir, site.gateway->journal_dir));
 }
 
 static void start(struct hf_site_plan plan)
@@ -187,16 +187,22 @@ START_TEST(the_edge_node_goes_on_with_its_bdseq_and_devices)
 }
 END_TEST
 
+static bool has_judged_the_echo(struct hf_report *report)
+{
+    *report = hf_kept_report("scada");
+    return strstr(report->last_error, "echo") != NULL || report->queued == 0;
+}
+
 START_TEST(a_server_that_has_echoed_is_not_trusted_when_it_stops)
 {
     const char *acl = hf_scratch_file("acl", "topic write #\n");
+    struct hf_report report;
 
     start((struct hf_site_plan){.upstream = hf_keep(hf_format("acl_file %s", acl))});
     hf_relay_set(kept.scada, HF_RELAY_OPEN);
-    hf_await(strstr(hf_kept_report("scada").last_error, "echo") != NULL ||
-             hf_kept_report("scada").queued == 0);
-    hf_assert_contains(hf_kept_report("scada").last_error, "did not echo");
-    ck_assert_uint_eq(hf_kept_report("scada").queued, 1);
+    hf_await(has_judged_the_echo(&report));
+    hf_assert_contains(report.last_error, "did not echo");
+    ck_assert_uint_eq(report.queued, 1);
 }
 END_TEST
 
