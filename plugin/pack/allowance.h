@@ -7,7 +7,7 @@
 #include "holdfast/bucket.h"
 #include "holdfast/pack.h"
 
-/* Readings take about 50. */
+/* Sensor readings take 10 to 60. */
 #define HF_FREE_WORK_PER_BYTE 200
 /* These are a second's worth. */
 #define HF_OWN_ALLOWANCE (UINT64_C(16) << 20)

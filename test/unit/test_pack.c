@@ -160,6 +160,7 @@ START_TEST(messages_come_out_whole_and_travel_small)
         /* A try that is thrown away must leave no trace. */
         ck_assert(hf_packer_write(packer, sent + 1, 3, &body));
         total += round_trip(sent, sizes[_i].in_a_pack);
+        ck_assert_uint_le(work.done / body.size, HF_FREE_WORK_PER_BYTE / 2);
     }
     ck_assert_uint_le(total / number, sizes[_i].most_bytes);
 }

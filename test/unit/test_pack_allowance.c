@@ -40,7 +40,7 @@ START_TEST(one_sender_gets_its_allowance_and_leaves_the_others_theirs)
 {
     const unsigned taken = flood(1);
 
-    ck_assert_uint_ge(taken, 14 * 16);
+    ck_assert_uint_ge(taken, UINT64_C(14) * 16);
     ck_assert_uint_le(taken, 14 * 16 + 8);
     ck_assert(!is_taken(0, 30, 8 * MIB));
     ck_assert(is_taken(1, 30, 8 * MIB));
