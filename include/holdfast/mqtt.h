@@ -91,7 +91,7 @@ struct hf_mqtt_events {
     void (*verdict)(void *context, uint64_t token, enum hf_verdict verdict, const char *reason);
     /* A message with a valid topic and only end-to-end properties. True has it acknowledged. After
      * false for QoS 1 or 2, no message on this link is acknowledged, only urgent ones and those of
-     * QoS 0 are passed on, and the link ends within 30 s. */
+     * QoS 0 are passed on, and the link ends after 30 s, or once a slower publish has crossed. */
     bool (*inbound)(void *context, const struct hf_message *message);
     /* Follows the messages of QoS 1 or 2 that one step has taken, and makes them safe before their
      * acknowledgements leave. After false none of those does, and the link ends. */

@@ -2,13 +2,15 @@
 #include <string.h>
 
 #include "holdfast/topic.h"
+#include "publish.h"
 #include "reason.h"
-#include "session.h"
 
 /* They share a sync of the journal, but each costs a write, and what goes up waits for them. */
 #define MESSAGES_PER_TICK 256U
 /* Time for the backlog to drain and make room, before the server is made to send again. */
 #define STALL_MS 30000
+/* After a message that took longer than that, for its receipt and for the room to come free. */
+#define GRACE_MS 5000
 /* More answers than there are packet ids for. */
 #define MAX_UNWRITTEN_ANSWERS ((uint64_t)1024 * 1024)
 
@@ -160,9 +162,25 @@ bool hf_mqtt_inbound_is_sated(const struct hf_mqtt_inbound *inbound)
     return inbound->taken >= MESSAGES_PER_TICK;
 }
 
-int64_t hf_mqtt_inbound_deadline(const struct hf_mqtt_inbound *inbound)
+void hf_mqtt_inbound_note_verdict(struct hf_mqtt_session *session)
 {
-    return inbound->end_ms != 0 ? inbound->end_ms : HF_NEVER;
+    struct hf_mqtt_inbound *inbound = &session->link.inbound;
+
+    if (inbound->end_ms != 0 && !inbound->has_drained) {
+        inbound->has_drained = true;
+        inbound->end_ms = HF_MAX(inbound->end_ms, session->now_ms + GRACE_MS);
+    }
+}
+
+/* A message that took longer to cross than each link lasted would keep the journal full for good.
+ */
+int64_t hf_mqtt_inbound_deadline(const struct hf_mqtt_session *session)
+{
+    const struct hf_mqtt_inbound *inbound = &session->link.inbound;
+
+    if (inbound->end_ms == 0 || (!inbound->has_drained && hf_mqtt_publish_unanswered(session) > 0))
+        return HF_NEVER;
+    return inbound->end_ms;
 }
 
 void hf_mqtt_inbound_tick(struct hf_mqtt_session *session)
@@ -170,6 +188,6 @@ void hf_mqtt_inbound_tick(struct hf_mqtt_session *session)
     struct hf_mqtt_link *link = &session->link;
 
     link->inbound.taken = 0;
-    if (session->now_ms >= hf_mqtt_inbound_deadline(&link->inbound))
+    if (session->now_ms >= hf_mqtt_inbound_deadline(session))
         fail_unstored(link);
 }

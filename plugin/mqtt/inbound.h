@@ -15,7 +15,8 @@ struct hf_mqtt_inbound {
     uint16_t alias_count;
     unsigned taken; /* Messages since the last tick. */
     bool unsecured; /* The output acknowledges messages that are not safe yet, and so must wait. */
-    int64_t end_ms; /* If not 0, a message could not be taken, and the link ends then. */
+    int64_t end_ms; /* If not 0, a message could not be taken, and the link ends then or later. */
+    bool has_drained; /* Since that, a message that went up has been answered. */
 };
 
 void hf_mqtt_inbound_free(struct hf_mqtt_inbound *inbound);
@@ -31,7 +32,9 @@ void hf_mqtt_inbound_secure(struct hf_mqtt_session *session);
 /* Whether the output and the timers are to have their turn before the next packet. */
 bool hf_mqtt_inbound_is_sated(const struct hf_mqtt_inbound *inbound);
 
-int64_t hf_mqtt_inbound_deadline(const struct hf_mqtt_inbound *inbound);
+void hf_mqtt_inbound_note_verdict(struct hf_mqtt_session *session);
+
+int64_t hf_mqtt_inbound_deadline(const struct hf_mqtt_session *session);
 void hf_mqtt_inbound_tick(struct hf_mqtt_session *session);
 
 #endif

@@ -57,6 +57,7 @@ static void give_verdict(struct hf_mqtt_session *session, uint64_t token, enum h
     }
     session->link.bulky_since_ms = session->now_ms;
     session->link.opening.refused = false;
+    hf_mqtt_inbound_note_verdict(session);
     session->link.keepalive.vigil_end_ms = session->now_ms + session->options.vigil_ms;
     session->events.verdict(session->events.context, token, verdict, reason);
 }
@@ -70,6 +71,11 @@ static bool has_full_batch(const struct hf_mqtt_session *session)
     return session->link.publish_end >= session->link.written + batch;
 }
 
+size_t hf_mqtt_publish_unanswered(const struct hf_mqtt_session *session)
+{
+    return session->link.qos1_count + session->qos2.active + mark_count(&session->link.unproven);
+}
+
 bool hf_mqtt_session_can_publish(struct hf_mqtt_session *session, struct hf_message_id message_id,
                                  uint8_t qos)
 {
@@ -80,8 +86,7 @@ bool hf_mqtt_session_can_publish(struct hf_mqtt_session *session, struct hf_mess
         return false;
     if (qos == 0 || hf_mqtt_is_edge_node(session))
         return true;
-    if (link->qos1_count + session->qos2.active + mark_count(&link->unproven) >=
-        link->limits.max_inflight)
+    if (hf_mqtt_publish_unanswered(session) >= link->limits.max_inflight)
         return false;
     return (qos == 2 && hf_mqtt_qos2_awaits(&session->qos2, message_id)) ||
            hf_mqtt_qos2_make_room(&session->qos2, HF_MIN(qos, link->limits.max_qos), &link->out);

@@ -9,6 +9,8 @@
 uint16_t hf_mqtt_publish_own(struct hf_mqtt_session *session, const struct hf_message *message,
                              uint8_t qos);
 
+size_t hf_mqtt_publish_unanswered(const struct hf_mqtt_session *session);
+
 /* Takes a PUBACK, PUBREC or PUBCOMP. */
 void hf_mqtt_publish_answered(struct hf_mqtt_session *session, unsigned type,
                               struct hf_mqtt_reply *reply);

@@ -264,7 +264,7 @@ int64_t hf_mqtt_session_deadline(const struct hf_mqtt_session *session)
     if (link->refused || is_out_of_memory(link))
         return 0;
     const int64_t keepalive = hf_mqtt_keepalive_deadline(session);
-    const int64_t inbound = hf_mqtt_inbound_deadline(&link->inbound);
+    const int64_t inbound = hf_mqtt_inbound_deadline(session);
     const int64_t opening = hf_mqtt_opening_deadline(&link->opening);
     return HF_MIN(keepalive, HF_MIN(inbound, opening));
 }

@@ -133,6 +133,22 @@ START_TEST(a_message_that_is_not_safe_stops_acknowledgements_and_nothing_else)
 }
 END_TEST
 
+/* Or a message that takes longer than the wait would never cross, and the journal stay full. */
+START_TEST(a_link_is_not_ended_for_a_full_journal_before_a_message_has_crossed)
+{
+    outcomes->refuses_inbound = true;
+    hf_dialogue_say(dialogue, "32 06 0001't' 0001 00");
+    ck_assert(hf_dialogue_publish(dialogue, 0, 1) && hf_dialogue_publish(dialogue, 1, 1));
+    hf_dialogue_wait(dialogue, 50000);
+    ck_assert_int_eq(link->state, HF_MQTT_UP);
+    hf_dialogue_drain(dialogue);
+    hf_dialogue_say(dialogue, "40 02 0041");
+    ck_assert_uint_eq(outcomes->oks, 1);
+    hf_dialogue_wait(dialogue, 5000);
+    hf_assert_mentions(link->cause.text, "could not be stored");
+}
+END_TEST
+
 START_TEST(acknowledgements_wait_for_one_sync_between_them)
 {
     static const uint8_t packets[] = {0x32, 6, 0, 1, 't', 0, 1, 0, 0x34, 6, 0, 1, 't', 0, 2, 0};
@@ -229,6 +245,7 @@ Suite *hf_test_suite(void)
     tcase_add_test(tcase, an_invalid_topic_is_refused_and_the_link_goes_on);
     tcase_add_test(tcase, an_alias_stands_for_its_last_topic_on_one_link);
     tcase_add_test(tcase, a_message_that_is_not_safe_stops_acknowledgements_and_nothing_else);
+    tcase_add_test(tcase, a_link_is_not_ended_for_a_full_journal_before_a_message_has_crossed);
     tcase_add_test(tcase, acknowledgements_wait_for_one_sync_between_them);
     hf_add_table_test(tcase, after_a_failed_sync_nothing_is_acknowledged_or_passed_over, sequels);
     tcase_add_test(tcase, a_lost_qos_0_message_stops_nothing);
