@@ -30,8 +30,7 @@ struct hf_forward_source {
     uint64_t (*arrivals)(void *context);
     /* By the first expire line that matches, or HF_NEVER. */
     int64_t (*lifetime_ms)(void *context, struct hf_bytes upstream_topic);
-    /* A few bytes of the forwarder's own. They reach the disk no later than what is settled next.
-     */
+    /* A few bytes of the forwarder's own, on disk no later than what is settled next. */
     void (*save)(void *context, struct hf_bytes bytes);
     void (*load)(void *context, struct hf_buffer *bytes);
     /* Called in every step, at the time for hf_forward_relay(). */

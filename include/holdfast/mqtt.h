@@ -96,8 +96,7 @@ struct hf_mqtt_events {
     /* Follows the messages of QoS 1 or 2 that one step has taken, and makes them safe before their
      * acknowledgements leave. After false none of those does, and the link ends. */
     bool (*secure)(void *context);
-    /* The answer to one of options.subscriptions; refusal is NULL if it was granted. May be NULL.
-     */
+    /* The answer to one of options.subscriptions, with no refusal if granted. May be NULL. */
     void (*subscribed)(void *context, const struct hf_mqtt_subscription *subscription,
                        const char *refusal);
     /* Something was given up or left out, and no other event says so. May be NULL. */

@@ -90,8 +90,7 @@ void hf_link_down(void *context, enum hf_blame blame, const char *cause)
     }
     link->phase = HF_LINK_DOWN;
     link->useful = false;
-    forward->primary.online = false;
-    forward->primary.unbroken = false;
+    hf_primary_lose_touch(&forward->primary);
 
     /* Jitter keeps a fleet that lost its server together from coming back together. */
     const int64_t most_ms =
@@ -156,8 +155,7 @@ static void leave_if_idle(struct hf_forward *forward)
         return;
     forward->uplink->ops->leave(forward->uplink);
     *link = (struct hf_link){.phase = HF_LINK_DOWN, .relayed_ms = link->relayed_ms};
-    forward->primary.online = false;
-    forward->primary.unbroken = false;
+    hf_primary_lose_touch(&forward->primary);
 }
 
 static enum hf_limit reason_to_stay_down(struct hf_forward *forward)

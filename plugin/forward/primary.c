@@ -125,6 +125,11 @@ void hf_primary_tend(struct hf_forward *forward)
     hf_buffer_consume(&forward->primary.runs, done * sizeof *runs);
 }
 
+void hf_primary_lose_touch(struct hf_primary *primary)
+{
+    primary->online = primary->unbroken = false;
+}
+
 static bool is_topic(struct hf_bytes topic, const char *prefix, const char *host)
 {
     struct hf_scanner scanner = {.rest = topic};

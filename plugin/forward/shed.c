@@ -6,8 +6,7 @@
 /* Dropping from between messages that stay leaves holes, each of which the journal must remember.
  * Past this many, the rest is dropped when its turn to be sent comes. */
 #define MOST_HOLES 2048
-/* Going under max_size by this part of it keeps a full queue from being trimmed at every message.
- */
+/* Going under max_size by this part of it spares a full queue a trim at every message. */
 #define SIZE_SLACK 64
 
 void hf_shed_drop(struct hf_forward *forward, enum hf_lane lane, uint64_t position,
@@ -37,7 +36,7 @@ static bool has_room_for_a_hole(struct hf_forward *forward, enum hf_lane lane,
     return sweep->holes < MOST_HOLES;
 }
 
-/* Looks at each record once, when it is as old as the line allows. Returns the wait until the next.
+/* Looks at each record once, when it is as old as the line allows. Returns the wait for the next.
  */
 static int64_t sweep_lane(struct hf_forward *forward, enum hf_lane lane, struct hf_sweep *sweep,
                           int64_t after_ms)

@@ -358,5 +358,7 @@ void hf_primary_hear(struct hf_forward *forward, const struct hf_message *messag
 /* Settles a flight that has passed: now, or once the host has shown that it was alive. */
 void hf_primary_deliver(struct hf_forward *forward, const struct hf_flight *flight);
 void hf_primary_tend(struct hf_forward *forward);
+/* The link has ended. */
+void hf_primary_lose_touch(struct hf_primary *primary);
 
 #endif

@@ -1,25 +1,12 @@
 #include "connection.h"
 
 #include <stdlib.h>
-#include <string.h>
 
-#include "holdfast/mailbox.h"
 #include "holdfast/random.h"
 #include "holdfast/route.h"
 #include "holdfast/topic.h"
+#include "relays.h"
 #include "source.h"
-
-/* Past these, a link is not keeping up with its QoS 0 lines, and messages are passed over. */
-#define RELAY_LIMIT ((size_t)8 << 20)
-#define MOST_RELAY_AGE_S 10U
-
-/* Messages that are never stored, and the one that the link could not take yet. */
-struct relays {
-    struct hf_mailbox mailbox;
-    struct hf_letter *next; /* Tagged with the second of its posting. */
-    atomic_uint_least64_t sent;
-    atomic_uint_least64_t unsent;
-};
 
 struct hf_connection {
     struct hf_lanes lanes; /* First, so that the source's context is the connection too. */
@@ -34,8 +21,8 @@ struct hf_connection {
     struct hf_bell appended; /* Left ringing while the forwarder has no use for records. */
     struct hf_bell called;
 
-    struct relays relays;
-    struct relays tellings;
+    struct hf_relays relays;
+    struct hf_relays tellings;
     atomic_uint_least64_t received;
     bool unsecured;   /* Messages that came down are in the journal, and wait for a sync. */
     uint64_t mishaps; /* The journal's count before the first of them. */
@@ -48,34 +35,12 @@ struct hf_connection {
     struct hf_uplink_remarks remarks;
 };
 
-static unsigned now_s(void)
-{
-    return (unsigned)(hf_clock_ms() / 1000);
-}
-
-static void send_relays(struct hf_connection *connection, struct relays *relays)
-{
-    while (relays->next != NULL || (relays->next = hf_mailbox_take(&relays->mailbox)) != NULL) {
-        const enum hf_status status =
-            now_s() - relays->next->tag > MOST_RELAY_AGE_S
-                ? HF_EIO
-                : hf_forward_relay(connection->forward, &relays->next->message,
-                                   relays == &connection->tellings);
-
-        if (status == HF_EBUSY)
-            return;
-        ++*(status == HF_OK ? &relays->sent : &relays->unsent);
-        free(relays->next);
-        relays->next = NULL;
-    }
-}
-
 static void offer_relays(void *context)
 {
     struct hf_connection *connection = context;
 
-    send_relays(connection, &connection->tellings);
-    send_relays(connection, &connection->relays);
+    hf_relays_send(&connection->tellings, connection->forward);
+    hf_relays_send(&connection->relays, connection->forward);
 }
 
 static bool is_state_topic(const struct hf_connection_config *config, struct hf_bytes topic)
@@ -230,8 +195,8 @@ enum hf_status hf_connection_new(const struct hf_connection_config *config,
     connection->config = config;
     connection->around = around;
     connection->appended.fd = connection->called.fd = -1;
-    hf_mailbox_init(&connection->relays.mailbox, RELAY_LIMIT);
-    hf_mailbox_init(&connection->tellings.mailbox, 1);
+    hf_relays_init(&connection->relays, false);
+    hf_relays_init(&connection->tellings, true);
     pthread_mutex_init(&connection->status_lock, NULL);
 
     const enum hf_status status = assemble(connection, err);
@@ -275,10 +240,8 @@ void hf_connection_free(struct hf_connection *connection)
     hf_lanes_close(&connection->lanes);
     hf_bell_fini(&connection->appended);
     hf_bell_fini(&connection->called);
-    free(connection->relays.next);
-    free(connection->tellings.next);
-    hf_mailbox_fini(&connection->relays.mailbox);
-    hf_mailbox_fini(&connection->tellings.mailbox);
+    hf_relays_fini(&connection->relays);
+    hf_relays_fini(&connection->tellings);
     pthread_mutex_destroy(&connection->status_lock);
     free(connection);
 }
@@ -293,15 +256,13 @@ void hf_connection_count_arrival(struct hf_connection *connection)
     connection->lanes.arrivals++;
 }
 
-static bool post(struct hf_connection *connection, struct relays *relays,
+static bool post(struct hf_connection *connection, struct hf_relays *relays,
                  const struct hf_message *message)
 {
-    const bool posted = connection->up && hf_mailbox_post(&relays->mailbox, now_s(), message);
+    const bool posted = hf_relays_post(relays, message, connection->up);
 
     if (posted)
         hf_bell_ring(&connection->called);
-    else
-        relays->unsent++;
     return posted;
 }
 

@@ -158,8 +158,7 @@ enum hf_status hf_gateway_reload(struct hf_gateway *gateway, struct hf_config *c
     hf_control_suspend(gateway->control);
     replace_lineup(gateway, lineup);
     log_remarks(gateway);
-    /* Past the point of return. What cannot start still journals, and the next reload tries again.
-     */
+    /* There is no way back. What cannot start still journals, and the next reload tries again. */
     if (hf_lineup_start(lineup, err) != HF_OK ||
         hf_unpacking_follow(gateway->unpacking, config, err) != HF_OK)
         hf_log(&gateway->around.host->log, HF_LOG_ERROR, "%s", err->text);

@@ -11,16 +11,15 @@ enum hf_status hf_lanes_open(struct hf_lanes *lanes, struct hf_journal *journal,
 {
     lanes->config = config;
     lanes->journal = journal;
-    for (enum hf_lane lane = 0; lane < HF_LANE_COUNT; lane++) {
-        const enum hf_status status =
-            hf_journal_queue(journal, config->name, lane, &lanes->queues[lane], err);
-        if (status != HF_OK)
-            return status;
+
+    const enum hf_status status =
+        hf_journal_lanes(journal, config->name, HF_LANE_COUNT, lanes->queues, err);
+    for (enum hf_lane lane = 0; status == HF_OK && lane < HF_LANE_COUNT; lane++) {
         lanes->readers[lane] = hf_reader_new(lanes->queues[lane]);
         if (lanes->readers[lane] == NULL)
             return hf_fail_memory(err);
     }
-    return HF_OK;
+    return status;
 }
 
 void hf_lanes_close(struct hf_lanes *lanes)

@@ -9,8 +9,7 @@ struct hf_unpacking {
     struct hf_connection *connection;
     struct hf_connection_config config;
     struct hf_surroundings around;
-    /* Each connection counts what it has published from 0, and the broker's host never starts over.
-     */
+    /* Each connection counts what it has published from 0, which the broker's host does not. */
     struct hf_host host;
     const struct hf_host *broker;
     uint64_t posted;

@@ -52,9 +52,9 @@ static bool try_older_version(struct hf_mqtt_session *session)
         return false;
     if (session->moved && session->version_proofs >= VERSION_PROOFS)
         session->version_proofs = 0;
+    /* What was dropped for MQTT 5 may not have been at fault. */
     if (session->version_proofs == 0)
-        hf_mqtt_handshake_begin(
-            session); /* What was dropped for MQTT 5 may not have been at fault. */
+        hf_mqtt_handshake_begin(session);
     session->offer.protocol = HF_PROTOCOL_V311;
     session->version_on_trial = true;
     return true;

@@ -103,8 +103,7 @@ void hf_mqtt_opening_give_up_birth(struct hf_mqtt_session *session, const char *
 
     hf_error_set(&session->why_silent,
                  "no more notifications go up on %.*s, as %s; allow that topic and restart, choose "
-                 "another with "
-                 "notification_topic, or set notifications_local_only true",
+                 "another with notification_topic, or set notifications_local_only true",
                  HF_MQTT_TOPIC_ARG(message->topic), why);
     options->birth = options->will = session->offer.will = (struct hf_message){0};
     hf_mqtt_warn(session, &session->why_silent);

@@ -180,11 +180,12 @@ static void uplink_step(struct hf_uplink *uplink, short revents, int64_t now_ms)
     }
 
     const struct hf_mqtt_traffic traffic = hf_mqtt_traffic(self->client);
+    const struct hf_error *why_silent = hf_mqtt_why_silent(self->client);
     uplink->bytes_sent = traffic.bytes_sent;
     uplink->heard_ms = traffic.heard_ms;
     self->remarks.unheard = traffic.unheard;
-    if (hf_mqtt_why_silent(self->client) != NULL)
-        self->remarks.notifications = *hf_mqtt_why_silent(self->client);
+    if (why_silent != NULL)
+        self->remarks.notifications = *why_silent;
     uplink->throttled = traffic.held_ms != 0 && now_ms < traffic.held_ms + THROTTLED_MS;
 }
 
