@@ -6,6 +6,10 @@
 #include "mqtt/session.h"
 #include "support/outcomes.h"
 
+/* CONNACKs of MQTT 5, with a new session and with a kept one. */
+#define HF_FRESH "20 03 00 00 00"
+#define HF_RESUMED "20 03 01 00 00"
+
 struct hf_dialogue {
     struct hf_outcomes outcomes;
     struct hf_mqtt_session session;

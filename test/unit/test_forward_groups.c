@@ -1,24 +1,16 @@
 /* The forwarder with an uplink that puts many records into one request. */
-#include "support/sim.h"
-#include "support/suite.h"
+#include "support/sim_case.h"
 
 static const struct hf_sim_kind reading;
 static const struct hf_sim_kind poison = {.poison = HF_SIM_SUSPECT};
-static struct hf_sim *sim;
 
-static void begin(void)
+static void adjust(void)
 {
-    sim = hf_sim_new(1);
     sim->config.replay_rate = 0;
     sim->link.info.groups = true;
     sim->link.group_size = 1000;
     sim->link.group_delay_ms = HF_SECOND;
     sim->link.round_trip_ms = 100;
-}
-
-static void end(void)
-{
-    hf_sim_free(sim);
 }
 
 static const struct {
@@ -183,9 +175,8 @@ END_TEST
 Suite *hf_test_suite(void)
 {
     Suite *suite = suite_create("forward, groups");
-    TCase *tcase = hf_test_case(suite, "groups");
+    TCase *tcase = hf_sim_case(suite, "groups", adjust);
 
-    tcase_add_checked_fixture(tcase, begin, end);
     hf_add_table_test(tcase, the_window_is_deep_from_the_start_and_groups_are_full, windows);
     tcase_add_test(tcase, a_window_smaller_than_a_group_does_not_wait_for_company);
     tcase_add_test(tcase, only_high_priority_cuts_the_wait_for_company_short);

@@ -1,19 +1,7 @@
 /* When the forwarder connects, and how it meets refusals, in simulated time. */
-#include "support/sim.h"
-#include "support/suite.h"
+#include "support/sim_case.h"
 
 static const struct hf_sim_kind reading;
-static struct hf_sim *sim;
-
-static void begin(void)
-{
-    sim = hf_sim_new(1);
-}
-
-static void end(void)
-{
-    hf_sim_free(sim);
-}
 
 static const struct hf_forward_status *status(void)
 {
@@ -250,9 +238,8 @@ END_TEST
 Suite *hf_test_suite(void)
 {
     Suite *suite = suite_create("forward, link");
-    TCase *tcase = hf_test_case(suite, "link");
+    TCase *tcase = hf_sim_case(suite, "link", NULL);
 
-    tcase_add_checked_fixture(tcase, begin, end);
     tcase_add_test(tcase, a_lazy_link_comes_at_the_threshold_and_leaves_when_idle);
     tcase_add_test(tcase, a_lazy_link_that_broke_comes_back_for_what_is_left);
     tcase_add_test(tcase, a_lazy_link_that_broke_while_idle_waits_for_the_threshold_again);

@@ -3,23 +3,15 @@
 #include <stdlib.h>
 
 #include "holdfast/properties.h"
-#include "support/sim.h"
-#include "support/suite.h"
+#include "support/sim_case.h"
 
 static const struct hf_sim_kind reading;
 static const struct hf_sim_kind lasting = {.topic = 1};
 static const struct hf_sim_kind retained = {.retain = true};
-static struct hf_sim *sim;
 
-static void begin(void)
+static void adjust(void)
 {
-    sim = hf_sim_new(1);
     sim->link.unreachable = true;
-}
-
-static void end(void)
-{
-    hf_sim_free(sim);
 }
 
 static void expire_readings_after(int64_t after_ms)
@@ -305,9 +297,8 @@ END_TEST
 Suite *hf_test_suite(void)
 {
     Suite *suite = suite_create("forward, messages");
-    TCase *tcase = hf_test_case(suite, "messages");
+    TCase *tcase = hf_sim_case(suite, "messages", adjust);
 
-    tcase_add_checked_fixture(tcase, begin, end);
     hf_add_table_test(tcase, messages_expire_on_time_whatever_the_clock_does, clock_errors);
     hf_add_table_test(tcase, a_step_of_the_clock_stalls_nothing, clock_errors);
     hf_add_table_test(tcase, after_a_reboot_age_goes_by_the_wall_clock_once_it_is_set, reboots);

@@ -1,23 +1,11 @@
 /* How fast the forwarder sends, and what goes first, in simulated time. */
 #include <inttypes.h>
 
-#include "support/sim.h"
-#include "support/suite.h"
+#include "support/sim_case.h"
 
 #define MILLION 1000000
 
 static const struct hf_sim_kind reading;
-static struct hf_sim *sim;
-
-static void begin(void)
-{
-    sim = hf_sim_new(1);
-}
-
-static void end(void)
-{
-    hf_sim_free(sim);
-}
 
 static void shape(uint64_t bits_per_s, int64_t round_trip_ms)
 {
@@ -318,9 +306,8 @@ END_TEST
 Suite *hf_test_suite(void)
 {
     Suite *suite = suite_create("forward, pace");
-    TCase *tcase = hf_test_case(suite, "pace");
+    TCase *tcase = hf_sim_case(suite, "pace", NULL);
 
-    tcase_add_checked_fixture(tcase, begin, end);
     hf_add_table_test(tcase, under_live_first_a_new_message_passes_a_million, links);
     hf_add_table_test(tcase, a_message_of_high_priority_passes_a_million, links);
     tcase_add_test(tcase, a_backlog_drains_by_priority_and_in_order_within_each);

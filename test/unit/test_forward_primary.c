@@ -1,23 +1,15 @@
 /* primary_host, in simulated time. The host's keepalive is a minute, so its will is 90 s late. */
-#include "support/sim.h"
-#include "support/suite.h"
+#include "support/sim_case.h"
 
 #define LATE_MS (90 * HF_SECOND)
 
 static const struct hf_sim_kind reading;
-static struct hf_sim *sim;
 
-static void begin(void)
+static void adjust(void)
 {
     static char host[] = HF_SIM_HOST;
 
-    sim = hf_sim_new(1);
     sim->config.primary_host = host;
-}
-
-static void end(void)
-{
-    hf_sim_free(sim);
 }
 
 static void come_online(int64_t timestamp)
@@ -253,9 +245,8 @@ END_TEST
 Suite *hf_test_suite(void)
 {
     Suite *suite = suite_create("forward, primary host");
-    TCase *tcase = hf_test_case(suite, "primary");
+    TCase *tcase = hf_sim_case(suite, "primary", adjust);
 
-    tcase_add_checked_fixture(tcase, begin, end);
     hf_add_table_test(tcase, nothing_is_sent_until_the_host_is_online, formats);
     hf_add_table_test(tcase, a_state_counts_if_it_is_valid_and_no_older_than_the_last, states);
     tcase_add_test(tcase, the_first_state_of_a_link_counts_whatever_its_timestamp);

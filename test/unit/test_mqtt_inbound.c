@@ -2,9 +2,6 @@
 #include "support/dialogue.h"
 #include "support/suite.h"
 
-#define FRESH "20 03 00 00 00"
-#define RESUMED "20 03 01 00 00"
-
 static const struct hf_mqtt_subscription state = {.pattern = "s", .qos = 1, .urgent = true};
 static struct hf_dialogue *dialogue;
 static struct hf_outcomes *outcomes;
@@ -16,7 +13,7 @@ static void set_up(void)
         .keepalive_s = 60, .max_alias = 2, .subscriptions = &state, .subscription_count = 1});
     outcomes = &dialogue->outcomes;
     link = &dialogue->session.link;
-    hf_dialogue_reconnect(dialogue, FRESH);
+    hf_dialogue_reconnect(dialogue, HF_FRESH);
     hf_dialogue_drain(dialogue);
 }
 
@@ -75,7 +72,7 @@ START_TEST(an_alias_stands_for_its_last_topic_on_one_link)
     hf_dialogue_say(dialogue, "30 07 0001'a' 03 230002  30 07 0001'b' 03 230002");
     hf_dialogue_say(dialogue, "30 07 0000 03 230002 'x'");
     ck_assert_str_eq(outcomes->inbound.text, "b x q0 r0 ");
-    hf_dialogue_reconnect(dialogue, RESUMED);
+    hf_dialogue_reconnect(dialogue, HF_RESUMED);
     hf_dialogue_say(dialogue, "30 07 0000 03 230002 'x'");
     hf_assert_mentions(link->cause.text, "topic alias");
 }
@@ -88,9 +85,9 @@ static const struct {
     const char *first_byte;
     unsigned deliveries;
 } repeat_cases[] = {
-    {RESUMED, false, " ", "3c", 1},          {FRESH, false, " ", "3c", 2},
-    {RESUMED, true, " ", "3c", 2},           {RESUMED, false, " ", "34", 2},
-    {RESUMED, false, "62 02 0009", "3c", 2},
+    {HF_RESUMED, false, " ", "3c", 1},          {HF_FRESH, false, " ", "3c", 2},
+    {HF_RESUMED, true, " ", "3c", 2},           {HF_RESUMED, false, " ", "34", 2},
+    {HF_RESUMED, false, "62 02 0009", "3c", 2},
 };
 
 START_TEST(only_a_true_repeat_at_qos_2_is_passed_over)
@@ -127,7 +124,7 @@ START_TEST(a_message_that_is_not_safe_stops_acknowledgements_and_nothing_else)
     ck_assert_int_eq(link->blame, HF_BLAME_NONE);
     hf_assert_mentions(link->cause.text, "could not be stored");
 
-    hf_dialogue_reconnect(dialogue, RESUMED);
+    hf_dialogue_reconnect(dialogue, HF_RESUMED);
     hf_dialogue_say(dialogue, "3c 06 0001't' 0001 00");
     ck_assert_uint_eq(outcomes->inbounds, 4);
 }
@@ -174,7 +171,7 @@ START_TEST(after_a_failed_sync_nothing_is_acknowledged_or_passed_over)
     ck_assert_int_eq(link->blame, HF_BLAME_NONE);
 
     outcomes->fails_to_secure = false;
-    hf_dialogue_reconnect(dialogue, RESUMED);
+    hf_dialogue_reconnect(dialogue, HF_RESUMED);
     hf_dialogue_say(dialogue, "3c 06 0001't' 0001 00");
     ck_assert_uint_eq(outcomes->inbounds, 2);
 }

@@ -2,8 +2,6 @@
 #include "support/dialogue.h"
 #include "support/suite.h"
 
-#define FRESH "20 03 00 00 00"
-#define RESUMED "20 03 01 00 00"
 #define PING "c0 00"
 #define PONG "d0 00"
 #define BIRTH "32 06 0001's' 0041 00"
@@ -52,7 +50,7 @@ static const struct {
     const char *bytes;
 } encodings[] = {
     {HF_PROTOCOL_V5,
-     FRESH,
+     HF_FRESH,
      {.pattern = "a",
       .qos = 2,
       .no_local = true,
@@ -68,8 +66,8 @@ static const struct {
      {.pattern = "a", .qos = 1, .no_local = true},
      "82 06 2041 0001'a' 01"},
     {HF_PROTOCOL_V311, "20 02 01 00", {.pattern = "a", .cancel = true}, "a2 05 2041 0001'a'"},
-    {HF_PROTOCOL_V5, RESUMED, {.pattern = "a", .cancel = true}, "a2 06 2041 00 0001'a'"},
-    {HF_PROTOCOL_V5, FRESH, {.pattern = "a", .cancel = true}, " "},
+    {HF_PROTOCOL_V5, HF_RESUMED, {.pattern = "a", .cancel = true}, "a2 06 2041 00 0001'a'"},
+    {HF_PROTOCOL_V5, HF_FRESH, {.pattern = "a", .cancel = true}, " "},
 };
 
 START_TEST(subscriptions_are_encoded)
@@ -85,7 +83,7 @@ END_TEST
 START_TEST(each_answer_is_reported_and_a_refusal_holds_nothing_up)
 {
     begin((struct hf_mqtt_options){.subscriptions = a_and_b, .subscription_count = 2});
-    hf_dialogue_reconnect(dialogue, FRESH);
+    hf_dialogue_reconnect(dialogue, HF_FRESH);
     hf_dialogue_expect(dialogue, SUBSCRIBE_A SUBSCRIBE_B);
     hf_dialogue_say(dialogue, "90 04 2042 00 87");
     ck_assert_str_eq(dialogue->subscribed.text,
@@ -100,11 +98,11 @@ START_TEST(a_subscription_that_ends_links_is_found_left_out_and_tried_again)
 {
     begin((struct hf_mqtt_options){
         .keepalive_s = 600, .subscriptions = a_and_b, .subscription_count = 2});
-    hf_dialogue_reconnect(dialogue, FRESH);
+    hf_dialogue_reconnect(dialogue, HF_FRESH);
     hang_up();
     ck_assert_int_eq(link->blame, HF_BLAME_NONE);
 
-    hf_dialogue_reconnect(dialogue, FRESH);
+    hf_dialogue_reconnect(dialogue, HF_FRESH);
     ck_assert(!hf_dialogue_publish(dialogue, 0, 1));
     answer_ping();
     hf_dialogue_expect(dialogue, SUBSCRIBE_A);
@@ -112,7 +110,7 @@ START_TEST(a_subscription_that_ends_links_is_found_left_out_and_tried_again)
     ck_assert_str_eq(link->cause.text, "closed when asked to subscribe to a");
     hf_assert_mentions(dialogue->subscribed.text, "a: the server hangs up");
 
-    hf_dialogue_reconnect(dialogue, FRESH);
+    hf_dialogue_reconnect(dialogue, HF_FRESH);
     answer_ping();
     hf_dialogue_expect(dialogue, SUBSCRIBE_B);
     hf_dialogue_say(dialogue, "90 04 2042 00 01");
@@ -132,10 +130,10 @@ START_TEST(a_server_that_drops_every_link_gets_nothing_left_out)
 {
     begin((struct hf_mqtt_options){.birth = NOTICE});
     for (int i = 0; i < 5; i++) {
-        hf_dialogue_reconnect(dialogue, FRESH);
+        hf_dialogue_reconnect(dialogue, HF_FRESH);
         hang_up();
     }
-    hf_dialogue_reconnect(dialogue, FRESH);
+    hf_dialogue_reconnect(dialogue, HF_FRESH);
     answer_ping();
     hf_dialogue_expect(dialogue, BIRTH);
 
@@ -150,12 +148,12 @@ END_TEST
 START_TEST(a_cancellation_is_made_once_at_each_address)
 {
     begin((struct hf_mqtt_options){.subscriptions = &cancel, .subscription_count = 1});
-    hf_dialogue_reconnect(dialogue, RESUMED);
+    hf_dialogue_reconnect(dialogue, HF_RESUMED);
     hf_dialogue_say(dialogue, "b0 04 2041 00 11");
-    hf_dialogue_reconnect(dialogue, RESUMED);
+    hf_dialogue_reconnect(dialogue, HF_RESUMED);
     hf_dialogue_expect(dialogue, " ");
     session->moved = true;
-    hf_dialogue_reconnect(dialogue, RESUMED);
+    hf_dialogue_reconnect(dialogue, HF_RESUMED);
     hf_dialogue_expect(dialogue, "a2 06 2041 00 0001'a'");
 }
 END_TEST
@@ -163,7 +161,7 @@ END_TEST
 static void assert_notifications_are_given_up(void)
 {
     for (int i = 0; i < 3; i++) {
-        hf_dialogue_reconnect(dialogue, FRESH);
+        hf_dialogue_reconnect(dialogue, HF_FRESH);
         hf_dialogue_expect(dialogue, " ");
         ck_assert_uint_eq(session->offer.will.topic.size, 0);
         ck_assert(hf_dialogue_publish(dialogue, 0, 1));
@@ -175,7 +173,7 @@ static void assert_notifications_are_given_up(void)
 START_TEST(a_refused_notification_is_given_up)
 {
     begin((struct hf_mqtt_options){.birth = NOTICE, .will = NOTICE});
-    hf_dialogue_reconnect(dialogue, FRESH);
+    hf_dialogue_reconnect(dialogue, HF_FRESH);
     hf_dialogue_say(dialogue, "40 03 0041 87 e0 01 87");
     ck_assert_int_eq(link->blame, HF_BLAME_NONE);
     assert_notifications_are_given_up();
@@ -185,9 +183,9 @@ END_TEST
 START_TEST(a_notification_that_ends_links_is_given_up)
 {
     begin((struct hf_mqtt_options){.birth = NOTICE, .will = NOTICE});
-    hf_dialogue_reconnect(dialogue, FRESH);
+    hf_dialogue_reconnect(dialogue, HF_FRESH);
     hang_up();
-    hf_dialogue_reconnect(dialogue, FRESH);
+    hf_dialogue_reconnect(dialogue, HF_FRESH);
     answer_ping();
     hf_dialogue_expect(dialogue, BIRTH);
     hang_up();
@@ -208,7 +206,7 @@ START_TEST(a_will_is_given_up_at_the_second_close_over_it)
 {
     begin((struct hf_mqtt_options){.birth = NOTICE, .will = NOTICE});
     hang_up();
-    hf_dialogue_reconnect(dialogue, FRESH);
+    hf_dialogue_reconnect(dialogue, HF_FRESH);
     hf_mqtt_session_open(session, 0);
     ck_assert_uint_eq(session->offer.will.topic.size, 1);
     hang_up();
@@ -223,7 +221,7 @@ START_TEST(a_wrong_login_does_not_cost_the_will)
     hf_mqtt_session_open(session, 0);
     hf_dialogue_say(dialogue, "20 03 00 87 00");
     ck_assert_int_eq(link->state, HF_MQTT_FAILED);
-    hf_dialogue_reconnect(dialogue, FRESH);
+    hf_dialogue_reconnect(dialogue, HF_FRESH);
     hf_dialogue_expect(dialogue, BIRTH);
 }
 END_TEST
@@ -246,11 +244,11 @@ END_TEST
 START_TEST(at_another_address_no_qos_2_id_is_trusted)
 {
     begin((struct hf_mqtt_options){0});
-    hf_dialogue_reconnect(dialogue, FRESH);
+    hf_dialogue_reconnect(dialogue, HF_FRESH);
     hf_dialogue_publish(dialogue, 0, 2);
     hf_dialogue_say(dialogue, "50 02 0001");
     session->moved = true;
-    hf_dialogue_reconnect(dialogue, RESUMED);
+    hf_dialogue_reconnect(dialogue, HF_RESUMED);
     ck_assert(!hf_dialogue_publish(dialogue, 0, 2));
     hf_dialogue_drain(dialogue);
     for (unsigned id = 1; id <= HF_MQTT_QOS2_IDS; id++)
@@ -269,17 +267,17 @@ START_TEST(a_server_that_tires_of_a_large_message_is_asked_for_more_time)
 {
     begin((struct hf_mqtt_options){.bandwidth = 8000});
     for (int i = 0; i < 2; i++) {
-        hf_dialogue_reconnect(dialogue, FRESH);
+        hf_dialogue_reconnect(dialogue, HF_FRESH);
         ck_assert_uint_eq(session->offer.keepalive_s, i == 0 ? 10 : 100);
         hf_dialogue_send(dialogue, 0, large);
         hf_dialogue_wait(dialogue, 15000);
         hang_up();
         ck_assert_int_eq(link->blame, i == 0 ? HF_BLAME_NONE : HF_BLAME_MAYBE);
     }
-    hf_dialogue_reconnect(dialogue, FRESH);
+    hf_dialogue_reconnect(dialogue, HF_FRESH);
     hf_dialogue_send(dialogue, 0, large);
     hf_dialogue_say(dialogue, "40 02 0041");
-    hf_dialogue_reconnect(dialogue, FRESH);
+    hf_dialogue_reconnect(dialogue, HF_FRESH);
     ck_assert_uint_eq(session->offer.keepalive_s, 10);
 }
 END_TEST
@@ -289,7 +287,7 @@ START_TEST(a_relayed_message_that_is_too_large_is_named)
     struct hf_message message = large;
 
     begin((struct hf_mqtt_options){.max_packet_size = 1000});
-    hf_dialogue_reconnect(dialogue, FRESH);
+    hf_dialogue_reconnect(dialogue, HF_FRESH);
     message.qos = 0;
     hf_dialogue_send(dialogue, 0, message);
     hf_dialogue_wait(dialogue, 0);
@@ -302,7 +300,7 @@ END_TEST
 START_TEST(a_vigil_follows_each_acknowledgement)
 {
     begin((struct hf_mqtt_options){.keepalive_s = 60, .vigil_ms = 20000});
-    hf_dialogue_reconnect(dialogue, FRESH);
+    hf_dialogue_reconnect(dialogue, HF_FRESH);
     hf_dialogue_publish(dialogue, 0, 1);
     hf_dialogue_drain(dialogue);
     hf_dialogue_say(dialogue, "40 02 0041");

@@ -3,9 +3,6 @@
 #include "support/dialogue.h"
 #include "support/suite.h"
 
-#define FRESH "20 03 00 00 00"
-#define RESUMED "20 03 01 00 00"
-
 static struct hf_dialogue *dialogue;
 
 static void tear_down(void)
@@ -16,7 +13,7 @@ static void tear_down(void)
 /* Leaves token 1 released and token 2 published, and cuts the link. */
 static void cut_midway(const char *connack)
 {
-    dialogue = hf_dialogue_up(HF_PROTOCOL_V5, FRESH);
+    dialogue = hf_dialogue_up(HF_PROTOCOL_V5, HF_FRESH);
     hf_dialogue_publish(dialogue, 1, 2);
     hf_dialogue_publish(dialogue, 2, 2);
     hf_dialogue_drain(dialogue);
@@ -29,7 +26,7 @@ static void cut_midway(const char *connack)
 
 START_TEST(a_resumed_session_goes_on_where_it_was)
 {
-    cut_midway(RESUMED);
+    cut_midway(HF_RESUMED);
     hf_dialogue_publish(dialogue, 1, 2);
     hf_dialogue_publish(dialogue, 2, 2);
     hf_dialogue_expect(dialogue, "6202 0001 3c07 0001't' 0002 00 'x'");
@@ -42,7 +39,7 @@ END_TEST
 
 START_TEST(a_lost_session_has_all_sent_anew)
 {
-    cut_midway(FRESH);
+    cut_midway(HF_FRESH);
     hf_dialogue_publish(dialogue, 1, 2);
     hf_dialogue_expect(dialogue, "3407 0001't' 0003 00 'x'");
 }
@@ -50,7 +47,7 @@ END_TEST
 
 START_TEST(a_forgotten_id_is_cleared_before_more_is_sent)
 {
-    cut_midway(RESUMED);
+    cut_midway(HF_RESUMED);
     hf_mqtt_qos2_forget(&dialogue->session.qos2, 2);
     ck_assert(!hf_dialogue_publish(dialogue, 3, 2));
     hf_dialogue_expect(dialogue, "6202 0002");
@@ -64,7 +61,7 @@ START_TEST(a_shared_message_id_does_not_take_over_an_exchange)
 {
     const struct hf_message twin = {.topic = hf_bytes_of("u")};
 
-    cut_midway(RESUMED);
+    cut_midway(HF_RESUMED);
     hf_mqtt_session_publish(&dialogue->session, 9, (struct hf_message_id){1, 1}, &twin, 2);
     hf_dialogue_expect(dialogue, "3406 0001'u' 0003 00");
 }
@@ -72,7 +69,7 @@ END_TEST
 
 START_TEST(a_first_try_has_no_excuse)
 {
-    dialogue = hf_dialogue_up(HF_PROTOCOL_V5, FRESH);
+    dialogue = hf_dialogue_up(HF_PROTOCOL_V5, HF_FRESH);
     for (uint64_t token = 1; token <= 3; token++)
         hf_dialogue_publish(dialogue, token, 2);
     hf_dialogue_say(dialogue, "5003 0001 91 5002 0002 7003 0002 92 7002 0003 5003 0003 99");
@@ -86,7 +83,7 @@ START_TEST(a_new_message_is_not_stuck_behind_ones_that_are_not_resent)
 {
     const char *connack = "20 06 01 00 03 21 0001";
 
-    dialogue = hf_dialogue_up(HF_PROTOCOL_V5, FRESH);
+    dialogue = hf_dialogue_up(HF_PROTOCOL_V5, HF_FRESH);
     hf_dialogue_publish(dialogue, 1, 2);
     hf_dialogue_reconnect(dialogue, connack);
     ck_assert(!hf_dialogue_publish(dialogue, 2, 1));
@@ -98,7 +95,7 @@ END_TEST
 
 START_TEST(a_server_that_ignores_qos_2_gets_qos_1)
 {
-    dialogue = hf_dialogue_up(HF_PROTOCOL_V5, RESUMED);
+    dialogue = hf_dialogue_up(HF_PROTOCOL_V5, HF_RESUMED);
     ck_assert(!hf_dialogue_publish(dialogue, 1, 2));
     for (int i = 0; i < 2; i++) {
         ck_assert_int_eq(dialogue->session.link.state, HF_MQTT_UP);
@@ -107,7 +104,7 @@ START_TEST(a_server_that_ignores_qos_2_gets_qos_1)
         hf_dialogue_say(dialogue, "d0 00");
     }
     hf_assert_mentions(dialogue->session.link.cause.text, "does not answer QoS 2");
-    hf_dialogue_reconnect(dialogue, RESUMED);
+    hf_dialogue_reconnect(dialogue, HF_RESUMED);
     hf_dialogue_publish(dialogue, 1, 2);
     hf_dialogue_expect(dialogue, "3207 0001't' 0041 00 'x'");
 }
