@@ -1,4 +1,4 @@
-/* What the manual points to is there: pages, headings, and files of the source. */
+/* What the manual points to is there, and the configuration that it shows is accepted. */
 #include <ctype.h>
 #include <glob.h>
 #include <libgen.h>
@@ -6,7 +6,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "config/directives.h"
 #include "holdfast/buffer.h"
+#include "holdfast/config.h"
+#include "holdfast/values.h"
 #include "support/scratch.h"
 #include "support/setup.h"
 #include "support/suite.h"
@@ -118,6 +121,60 @@ START_TEST(the_readme_lists_each_page)
 }
 END_TEST
 
+/* The directive that a block of code starts with, after any comments. NULL if it is no
+ * holdfast.conf. */
+static const struct hf_directive *first_directive(const char *code)
+{
+    for (code += strspn(code, " \n"); *code == '#'; code += strspn(code, " \n"))
+        code += strcspn(code, "\n");
+    const struct hf_bytes name = hf_take_word(&code);
+    return *code != '=' ? hf_directive_find(name) : NULL; /* That would be a formula. */
+}
+
+/* A part of a block, or a rule alone, gets the connection that it assumes. */
+static void check_configuration(const char *page, const char *code, unsigned flags)
+{
+    const bool is_part = (flags & (HF_IN_BLOCK | HF_ALSO_GLOBAL | HF_OPENS_BLOCK)) == HF_IN_BLOCK;
+    const bool lacks_db = strstr(code, "\nto db") != NULL && strstr(code, "connection db") == NULL;
+    const char *path = hf_scratch_file(
+        "holdfast.conf", "%s%s",
+        is_part || lacks_db ? "connection db\naddress 127.0.0.1\ntopic a out 1\n" : "", code);
+    struct hf_config *config = NULL;
+    struct hf_error err;
+
+    if (hf_config_from_file(path, &config, &err) != HF_OK)
+        ck_abort_msg("%s: %s", page, err.text);
+    hf_config_free(config);
+}
+
+START_TEST(each_configuration_is_accepted)
+{
+    static const char *const variables[] = {"CONSUMER", "GATEWAY", "INFLUX_TOKEN",
+                                            "WATCH_PASSWORD"};
+    size_t count = 0;
+
+    for (size_t i = 0; i < HF_COUNT(variables); i++)
+        setenv(variables[i], "x", 1);
+    for (size_t i = 0; i < pages.gl_pathc; i++) {
+        char *text = hf_read_file(pages.gl_pathv[i]);
+
+        for (char *code = text, *end; (code = strstr(code, FENCE)) != NULL &&
+                                      (end = strstr(code + strlen(FENCE), FENCE)) != NULL;
+             code = end + strlen(FENCE)) {
+            *end = '\0';
+            code += strcspn(code, "\n");
+
+            const struct hf_directive *first = first_directive(code);
+            if (first != NULL)
+                check_configuration(pages.gl_pathv[i], code, first->flags);
+            count += first != NULL;
+        }
+        free(text);
+    }
+    ck_assert_uint_ge(count, 15);
+}
+END_TEST
+
 Suite *hf_test_suite(void)
 {
     Suite *suite = suite_create("docs");
@@ -129,5 +186,6 @@ Suite *hf_test_suite(void)
     tcase_add_loop_test(tcase, each_link_leads_somewhere, 0, (int)pages.gl_pathc);
     tcase_add_loop_test(tcase, each_source_path_exists, 0, (int)pages.gl_pathc);
     tcase_add_loop_test(tcase, the_readme_lists_each_page, 0, (int)pages.gl_pathc);
+    tcase_add_test(tcase, each_configuration_is_accepted);
     return suite;
 }
