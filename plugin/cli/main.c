@@ -90,7 +90,7 @@ static const struct command {
      "  --listen ADDRESS:PORT   127.0.0.1:9883 unless given\n"},
     {"check", run_check, "FILE", 1, 1, 0,
      "Validate a holdfast.conf, or a mosquitto.conf with its includes",
-     "Exits with 0 if the broker would start with it, and otherwise with 1.\n"},
+     "Exits with 0 if all is in order, and otherwise with 1.\n"},
     {"rule", hf_cli_rule, "test FILE", 2, 2,
      TAKES(TOPIC) | TAKES(LATEST) | TAKES(CLIENTID) | TAKES(USERNAME),
      "Show what a file's rules would do with a payload from standard input",

@@ -2,7 +2,9 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
+#include "holdfast/json.h"
 #include "session.h"
 #include "terminal.h"
 #include "units.h"
@@ -110,7 +112,9 @@ static void print_connection(const char *name, const json_t *connection)
         printf("  %-12s %.0f relayed, %.0f not\n", "QoS 0 lines", number(connection, "relayed"),
                number(connection, "not_relayed"));
     print_text("limited by", json_object_get(connection, "limit"));
-    print_text("last error", json_object_get(connection, "last_error"));
+    if (strstr(hf_json_text_at(connection, "limit"), hf_json_text_at(connection, "last_error")) ==
+        NULL)
+        print_text("last error", json_object_get(connection, "last_error"));
     print_text("last parked", json_object_get(connection, "last_parked"));
     for (size_t i = 0; i < json_array_size(notes); i++)
         print_text("note", json_array_get(notes, i));

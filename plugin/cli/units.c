@@ -11,7 +11,7 @@ static const struct unit byte_units[] = {
     {1, "B"}, {0x1p10, "KiB"}, {0x1p20, "MiB"}, {0x1p30, "GiB"}, {0x1p40, "TiB"}, {0, NULL},
 };
 static const struct unit time_units[] = {
-    {1, "s"}, {60, "min"}, {3600, "hours"}, {86400, "days"}, {0, NULL},
+    {1, "s"}, {60, "min"}, {3600, "hours"}, {86400, "days"}, {31557600, "years"}, {0, NULL},
 };
 
 static struct hf_phrase in_units(double amount, const struct unit *units)
