@@ -51,6 +51,7 @@ struct hf_pack_uplink {
     uint64_t last_token;
     int64_t now_ms;
     struct hf_mqtt_echoes echoes;
+    struct hf_uplink_remarks remarks;
 
     bool up;
     struct hf_pack_stream stream;

@@ -191,7 +191,8 @@ static void pack_step(struct hf_uplink *uplink, short revents, int64_t now_ms)
     }
     uplink->bytes_sent = self->mqtt->bytes_sent;
     uplink->heard_ms = self->mqtt->heard_ms;
-    uplink->remarks = self->mqtt->remarks;
+    self->remarks = *self->mqtt->remarks;
+    self->remarks.unheard = 0; /* No pack has a subscriber, whatever its messages find. */
     uplink->throttled = self->mqtt->throttled;
 }
 
@@ -326,7 +327,7 @@ enum hf_status hf_pack_uplink_new(const struct hf_uplink_setup *setup, struct hf
     if (self == NULL)
         return hf_fail_memory(err);
     *self = (struct hf_pack_uplink){
-        .base = {.ops = &ops, .obstacle = &self->obstacle},
+        .base = {.ops = &ops, .remarks = &self->remarks, .obstacle = &self->obstacle},
         .config = config,
         .log = setup->log,
         .events = setup->events,

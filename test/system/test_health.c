@@ -1,4 +1,5 @@
 /* What `holdfast status` says of a backlog that is not moving, its exit code, and status_topic. */
+#include "support/command.h"
 #include "support/site.h"
 
 static int status_exit_code(void)
@@ -28,6 +29,7 @@ START_TEST(the_exit_code_suits_a_health_check)
     hf_relay_set(site.link, HF_RELAY_CUT);
     hf_await_state("down");
     ck_assert_int_eq(status_exit_code(), 1);
+    ck_assert_ptr_null(strstr(hf_command_fails(1, "status")->output, "last error"));
     ck_assert(hf_broker_stop(site.gateway));
     ck_assert_int_eq(status_exit_code(), 3);
     hf_broker_start(site.gateway);

@@ -17,6 +17,7 @@ START_TEST(a_backlog_arrives_in_order_and_small_and_no_pack_shows)
     hf_relay_set(site.link, HF_RELAY_OPEN);
     hf_assert_all_arrive_once();
     ck_assert_uint_lt(hf_relay_tally(site.link).bytes_up / 5000, 25);
+    ck_assert_uint_eq(hf_site_report().unheard, 0);
 
     const struct hf_received *message;
     for (size_t i = 0; (message = hf_subscriber_message(site.consumer, i)) != NULL; i++)
