@@ -6,7 +6,6 @@
 #include "bench/rounds.h"
 #include "bench/sides.h"
 #include "bench/sink.h"
-#include "support/harm.h"
 #include "support/port.h"
 #include "support/scratch.h"
 
@@ -55,7 +54,7 @@ static void fill_and_restart(struct hf_broker *gateway, uint64_t count, int stop
 static void damage_and_restart(struct hf_broker *gateway, double *costs)
 {
     hf_process_end(&gateway->process, SIGKILL);
-    hf_harm(hf_largest_file(gateway->journal_dir, "MANIFEST-*"), HF_HARM_ZERO);
+    hf_must_run(HF_ARGS("rm", hf_path(gateway->journal_dir, "CURRENT")));
     costs[HEALING_START_S] = time_start(gateway);
     note_memory(gateway, costs);
 }
