@@ -18,7 +18,6 @@
 # make test-docker                 test/docker/
 #
 # WERROR=1 makes warnings errors.
-# SANITIZE=address,undefined or SANITIZE=thread builds with sanitizers; give it its own BUILD.
 
 BUILD ?= build
 CFLAGS ?= -O2 -g
@@ -47,8 +46,6 @@ LIBS := -lrocksdb -llz4 -ljansson -lxxhash -lzstd -lsqlite3 -lcsv -lcurl -lz -lp
 # Tests find the programs and their data through these two, wherever they are started from.
 TEST_CPPFLAGS := -Itest -Iplugin -DHF_BUILD_DIR='"$(abspath $(BUILD))"' -DHF_SOURCE_DIR='"$(CURDIR)"'
 TEST_LIBS = $(shell pkg-config --libs check) $(LIBS)
-# Inherited by the tests, and by the brokers that they start.
-export TSAN_OPTIONS ?= suppressions=$(CURDIR)/test/support/tsan.supp
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 C_FILES := $(sort $(shell find include plugin test -name '*.[ch]'))
@@ -122,8 +119,8 @@ test: | $(AFTER_DEPS)
 test-asan: SANITIZERS := address,undefined
 test-tsan: SANITIZERS := thread
 test-asan test-tsan:
-	@$(MAKE) --no-print-directory BUILD=$(BUILD)/$(@:test-%=%) SANITIZE=$(SANITIZERS) \
-	    $(if $(TESTS),-j$(JOBS) -k -O $(TESTS),test)
+	@test/support/sanitize.sh $(MAKE) --no-print-directory BUILD=$(BUILD)/$(@:test-%=%) \
+	    SANITIZE=$(SANITIZERS) $(if $(TESTS),-j$(JOBS) -k -O $(TESTS),test)
 
 deps:
 	@.ci/install-packages.sh $(PACKAGES)
