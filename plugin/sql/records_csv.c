@@ -150,31 +150,55 @@ static void end_record(int terminator, void *context)
     reading->field_count = reading->filled_count = 0;
 }
 
+/* What a line has outside quotes. A tab beside a comma or at an end of the line may be padding. */
+struct marks {
+    size_t semicolons;
+    size_t inner_tabs;
+    size_t commas;
+    size_t tabs;
+};
+
+static struct marks take_marks(struct hf_scanner *text)
+{
+    struct marks marks = {0};
+    bool quoted = false;
+    int before = ','; /* The last byte that is no blank. */
+    size_t tabs = 0;  /* Since that. */
+
+    while (text->rest.size > 0) {
+        const int byte = (int)hf_scan_uint(text, 1);
+
+        if (byte == ' ' || (quoted && byte != '"'))
+            continue;
+        if (byte == '\r' || byte == '\n')
+            break;
+        quoted ^= byte == '"' && (quoted || tabs > 0 || strchr(";,\"", before) != NULL);
+        marks.semicolons += byte == ';';
+        marks.commas += byte == ',';
+        marks.tabs += byte == '\t';
+        tabs += byte == '\t';
+        if (byte == '\t')
+            continue;
+        marks.inner_tabs += before != ',' && byte != ',' ? tabs : 0;
+        before = byte;
+        tabs = 0;
+    }
+    return marks;
+}
+
 /* Goes by the first line that is wide enough. Spreadsheets write semicolons where the comma is the
- * decimal mark, and tabs when they are copied from, so commas come last. A tab beside a comma is
- * only padding. */
+ * decimal mark, and tabs when they are copied from, so those come before commas. */
 static unsigned char find_delimiter(struct hf_bytes text, size_t width)
 {
-    static const char delimiters[] = ";\t,";
-    size_t counts[sizeof delimiters] = {0};
-    bool quoted = false;
-    int before = '\n'; /* The last byte that is no space. */
+    for (struct hf_scanner lines = {.rest = text}; width > 1 && lines.rest.size > 0;) {
+        const struct marks marks = take_marks(&lines);
 
-    for (size_t i = 0; width > 1 && i <= text.size; i++) {
-        const int byte = i < text.size ? text.data[i] : '\n';
-        const bool pads =
-            byte == '\t' && (before == ',' || (i + 1 < text.size && text.data[i + 1] == ','));
-
-        quoted ^= byte == '"' && (quoted || strchr(";\t,\r\n\"", before) != NULL);
-        before = byte != ' ' && !pads ? byte : before;
-        if (quoted || pads)
-            continue;
-        counts[strchrnul(delimiters, byte) - delimiters]++;
-        for (size_t which = 0; (byte == '\n' || byte == '\r') && delimiters[which]; which++) {
-            if (counts[which] + 1 >= width)
-                return (unsigned char)delimiters[which];
-            counts[which] = 0;
-        }
+        if (marks.semicolons + 1 >= width)
+            return ';';
+        if (marks.commas + 1 >= width)
+            return marks.inner_tabs + 1 >= width ? '\t' : ',';
+        if (marks.tabs + 1 >= width)
+            return '\t';
     }
     return ',';
 }
