@@ -50,7 +50,8 @@ static bool read_iso(const char *text, int64_t *ns)
     struct hf_written_date date;
     const char *rest = hf_read_day(text, HF_ISO_DAY, &date);
 
-    if (rest == NULL || !hf_read_after_day(rest, &date))
+    /* In 2026-01-31+08:30, the plus is as likely to stand for a space, as in a URL. */
+    if (rest == NULL || !hf_read_after_day(rest, &date) || (date.has_zone && !date.has_time))
         return false;
 
     const int64_t seconds = hf_written_date_s(&date);
