@@ -220,6 +220,12 @@ void hf_ncd_link_exchange(struct hf_ncd_link *link, struct hf_bell *bell, int64_
         fail(link, "it does not answer");
 }
 
+/* Under MQTT 5 a broker says so. */
+bool hf_ncd_link_suspects_size(const struct hf_ncd_link *link)
+{
+    return link->offer.protocol != MQTT_PROTOCOL_V5 && link->awaited_size > link->largest_accepted;
+}
+
 void hf_ncd_link_publish(struct hf_ncd_link *link, const char *topic, struct hf_bytes payload,
                          bool retain)
 {

@@ -61,6 +61,9 @@ static inline bool hf_ncd_link_is_ready(const struct hf_ncd_link *link)
     return link->connected && !hf_ncd_link_is_waiting(link);
 }
 
+/* Whether the connection may have ended over the size of the message that it left unanswered. */
+bool hf_ncd_link_suspects_size(const struct hf_ncd_link *link);
+
 /* These need a link that is ready. The topic is borrowed until the answer, which may come at once.
  */
 void hf_ncd_link_publish(struct hf_ncd_link *link, const char *topic, struct hf_bytes payload,

@@ -16,9 +16,9 @@ static struct hf_ncd_letter *unlink_oldest(struct hf_ncd_outbox *outbox, unsigne
 {
     struct hf_ncd_letter **oldest = NULL;
 
-    for (unsigned kind = 0; kind < HF_NCD_KINDS; kind++) {
-        struct hf_ncd_letter **lane = &outbox->lanes[kind];
-        if (*lane != NULL && !(held >> kind & 1) &&
+    for (unsigned i = 0; i < HF_NCD_LANES; i++) {
+        struct hf_ncd_letter **lane = &outbox->lanes[i];
+        if (*lane != NULL && !(held >> i & 1) &&
             (oldest == NULL || (*lane)->serial < (*oldest)->serial))
             oldest = lane;
     }
@@ -68,7 +68,7 @@ static bool append(struct hf_ncd_outbox *outbox, const char *topic,
 
     char *payload = stpcpy(letter->topic, topic) + 1;
     letter->serial = outbox->serial++;
-    letter->kind = message->kind;
+    letter->lane = message->kind;
     letter->payload.data = memcpy(payload, message->json.data, message->json.size);
     letter->payload.size = message->json.size;
     DL_APPEND(outbox->lanes[message->kind], letter);
@@ -104,11 +104,15 @@ void hf_ncd_outbox_settle(struct hf_ncd_outbox *outbox, struct hf_ncd_letter *le
 {
     pthread_mutex_lock(&outbox->lock);
     outbox->taken_bytes = 0;
-    if (fate == HF_NCD_RETURNED)
-        DL_PREPEND(outbox->lanes[letter->kind], letter);
-    else
+    if (fate == HF_NCD_RETURNED) {
+        DL_PREPEND(outbox->lanes[letter->lane], letter);
+    } else if (fate == HF_NCD_SET_ASIDE) {
+        letter->lane = HF_NCD_ASIDE;
+        DL_APPEND(outbox->lanes[HF_NCD_ASIDE], letter);
+    } else {
         retire(outbox, letter,
                fate == HF_NCD_PUBLISHED ? &outbox->tally.published : &outbox->tally.dropped);
+    }
     pthread_mutex_unlock(&outbox->lock);
 }
 

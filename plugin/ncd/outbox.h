@@ -2,7 +2,7 @@
  * One thread puts and another takes.
  *
  * Each kind of message can be held back by itself, so that a broker whose ACL refuses sensor_mode
- * for good does not stop the readings. */
+ * for good does not stop the readings. So can the readings that have been set aside. */
 #ifndef HOLDFAST_NCD_OUTBOX_H
 #define HOLDFAST_NCD_OUTBOX_H
 
@@ -10,10 +10,14 @@
 
 #include "holdfast/ncd.h"
 
+/* There is a lane for each enum hf_ncd_kind, and one more. */
+#define HF_NCD_ASIDE HF_NCD_KINDS
+#define HF_NCD_LANES (HF_NCD_ASIDE + 1)
+
 struct hf_ncd_letter {
     struct hf_ncd_letter *next, *prev;
     uint64_t serial;
-    enum hf_ncd_kind kind;
+    unsigned lane;
     struct hf_bytes payload;
     char topic[]; /* Then a NUL and the payload. */
 };
@@ -32,12 +36,13 @@ struct hf_ncd_outbox {
     uint64_t taken_bytes;
     uint64_t serial;
     struct hf_ncd_outbox_tally tally;
-    struct hf_ncd_letter *lanes[HF_NCD_KINDS];
+    struct hf_ncd_letter *lanes[HF_NCD_LANES];
 };
 
 enum hf_ncd_fate {
     HF_NCD_PUBLISHED,
-    HF_NCD_RETURNED, /* To the front. */
+    HF_NCD_RETURNED,  /* To the front. */
+    HF_NCD_SET_ASIDE, /* To the back of that lane. */
     HF_NCD_DROPPED
 };
 
@@ -48,7 +53,7 @@ void hf_ncd_outbox_fini(struct hf_ncd_outbox *outbox);
 bool hf_ncd_outbox_put(struct hf_ncd_outbox *outbox, const char *topic,
                        const struct hf_ncd_message *message);
 
-/* The oldest letter whose kind's bit is not set in `held`, or NULL. Settle it before the next. */
+/* The oldest letter whose lane's bit is not set in `held`, or NULL. Settle it before the next. */
 struct hf_ncd_letter *hf_ncd_outbox_take(struct hf_ncd_outbox *outbox, unsigned held);
 void hf_ncd_outbox_settle(struct hf_ncd_outbox *outbox, struct hf_ncd_letter *letter,
                           enum hf_ncd_fate fate);

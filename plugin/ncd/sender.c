@@ -9,6 +9,7 @@
 #define SHORTEST_STATUS_MS 100
 #define GOODBYE_MS 1000
 #define STOP_S 2
+#define HANG_UPS_TO_SET_ASIDE 3
 
 struct hf_ncd_sender {
     const struct hf_ncd_settings *settings;
@@ -22,9 +23,11 @@ struct hf_ncd_sender {
     /* The rest is the thread's own. */
     struct hf_ncd_link link;
     unsigned connection; /* The latest of the link's that has been greeted. */
-    struct hf_ncd_retry kinds[HF_NCD_KINDS];
+    struct hf_ncd_retry lanes[HF_NCD_LANES];
     struct hf_ncd_retry status_retry;
-    struct hf_log_ration drops;
+    struct hf_log_ration sizes;
+    unsigned hang_ups; /* On the first reading in line, that may have been over its size. */
+    bool unwitnessed;  /* No reading has passed since one was last set aside. */
     struct hf_ncd_letter *letter; /* The unacknowledged message, unless that is the status. */
     char *status;                 /* As last sent on this connection. */
     const char *status_modem;
@@ -38,12 +41,40 @@ static void forget_status(struct hf_ncd_sender *sender)
     sender->status_modem = NULL;
 }
 
+static enum hf_ncd_fate judge_unanswered(struct hf_ncd_sender *sender,
+                                         const struct hf_ncd_letter *letter)
+{
+    /* Those set aside take turns, but keep their order while the broker may be refusing all. */
+    if (letter->lane == HF_NCD_ASIDE && !sender->unwitnessed)
+        return HF_NCD_SET_ASIDE;
+    if (letter->lane != HF_NCD_READING || !hf_ncd_link_suspects_size(&sender->link) ||
+        ++sender->hang_ups < HANG_UPS_TO_SET_ASIDE)
+        return HF_NCD_RETURNED;
+    hf_ncd_warn_rationed(&sender->sizes,
+                         "a message of %zu bytes on %s may be too large for %s, which keeps "
+                         "hanging up on it; it is kept, and others may pass it",
+                         letter->payload.size, letter->topic, sender->link.name.text);
+    sender->hang_ups = 0;
+    sender->unwitnessed = true;
+    hf_ncd_put_off(&sender->lanes[HF_NCD_ASIDE]);
+    return HF_NCD_SET_ASIDE;
+}
+
+/* The broker may have been refusing all readings, so those set aside get the next try. */
+static void note_passed_reading(struct hf_ncd_sender *sender)
+{
+    if (sender->unwitnessed)
+        sender->lanes[HF_NCD_ASIDE].due_ms = 0;
+    sender->unwitnessed = false;
+    sender->hang_ups = 0;
+}
+
 static void on_answer(void *context, enum hf_ncd_answer answer, const char *reason)
 {
     struct hf_ncd_sender *sender = context;
     struct hf_ncd_letter *letter = sender->letter;
     struct hf_ncd_retry *retry =
-        letter != NULL ? &sender->kinds[letter->kind] : &sender->status_retry;
+        letter != NULL ? &sender->lanes[letter->lane] : &sender->status_retry;
     const char *topic = letter != NULL ? letter->topic : sender->settings->status_topic;
     const char *broker = sender->link.name.text;
     enum hf_ncd_fate fate = HF_NCD_RETURNED;
@@ -55,10 +86,12 @@ static void on_answer(void *context, enum hf_ncd_answer answer, const char *reas
     case HF_NCD_ACCEPTED:
         if (hf_ncd_recover(retry))
             hf_ncd_note("%s has now accepted %s", broker, topic);
+        if (letter != NULL && letter->lane == HF_NCD_READING)
+            note_passed_reading(sender);
         fate = HF_NCD_PUBLISHED;
         break;
     case HF_NCD_TOO_LARGE: /* It would hold up all behind it. */
-        hf_ncd_warn_rationed(&sender->drops, "dropped a message on %s: it is larger than %s takes",
+        hf_ncd_warn_rationed(&sender->sizes, "dropped a message on %s: it is larger than %s takes",
                              topic, broker);
         if (letter == NULL)
             hf_ncd_put_off(retry);
@@ -70,8 +103,10 @@ static void on_answer(void *context, enum hf_ncd_answer answer, const char *reas
         hf_ncd_put_off(retry);
         break;
     case HF_NCD_UNANSWERED:
-        if (retry != &sender->kinds[HF_NCD_READING])
+        if (retry != &sender->lanes[HF_NCD_READING])
             hf_ncd_put_off(retry);
+        if (letter != NULL)
+            fate = judge_unanswered(sender, letter);
         break;
     }
     sender->letter = NULL;
@@ -117,10 +152,10 @@ static int64_t send_letter(struct hf_ncd_sender *sender, int64_t now_ms)
 
     if (!hf_ncd_link_is_ready(&sender->link))
         return HF_NEVER;
-    for (unsigned kind = 0; kind < HF_NCD_KINDS; kind++) {
-        if (sender->kinds[kind].due_ms > now_ms) {
-            held |= 1U << kind;
-            due_ms = HF_MIN(due_ms, sender->kinds[kind].due_ms);
+    for (unsigned lane = 0; lane < HF_NCD_LANES; lane++) {
+        if (sender->lanes[lane].due_ms > now_ms) {
+            held |= 1U << lane;
+            due_ms = HF_MIN(due_ms, sender->lanes[lane].due_ms);
         }
     }
     const struct hf_ncd_letter *letter = sender->letter = hf_ncd_outbox_take(sender->outbox, held);
@@ -206,9 +241,10 @@ enum hf_status hf_ncd_sender_start(const struct hf_ncd_settings *settings,
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .report.modem = "missing",
         .link = {.settings = settings, .on_answer = on_answer, .context = sender},
-        .kinds = {[HF_NCD_READING] = HF_NCD_EAGER,
+        .lanes = {[HF_NCD_READING] = HF_NCD_EAGER,
                   [HF_NCD_MODE] = HF_NCD_PATIENT,
-                  [HF_NCD_FOREIGN] = HF_NCD_PATIENT},
+                  [HF_NCD_FOREIGN] = HF_NCD_PATIENT,
+                  [HF_NCD_ASIDE] = HF_NCD_PATIENT},
         .status_retry = HF_NCD_PATIENT,
     };
 

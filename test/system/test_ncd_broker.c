@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "holdfast/topic.h"
 #include "support/broker.h"
 #include "support/certificates.h"
 #include "support/modem.h"
@@ -195,17 +196,23 @@ START_TEST(an_acl_that_denies_modes_and_the_status_stops_no_reading)
 }
 END_TEST
 
+/* Of an unknown type, so that its bytes are listed, in over 500 of JSON. */
+static void send_large_reading(void)
+{
+    static const uint8_t payload[256] = {0x7F, 0, 1, 3, 0xFF, 0, 0xFF, 0xFF};
+
+    hf_modem_send(modem, 1, (struct hf_bytes){payload, sizeof payload});
+}
+
 /* A broker announces the first, and the second shows only in its answer. */
 static const char *const size_limits[] = {"max_packet_size", "message_size_limit"};
 
 START_TEST(a_message_too_large_for_the_broker_holds_up_no_other)
 {
-    static const uint8_t payload[256] = {0x7F, 0, 1, 3, 0xFF, 0, 0xFF, 0xFF};
-
     hf_broker_mosquitto(broker, "%s 500\n", size_limits[_i]);
     start_broker();
     start_shim(broker->port, NULL);
-    hf_modem_send(modem, 1, (struct hf_bytes){payload, sizeof payload});
+    send_large_reading();
     hf_modem_send_counts(modem, 0, 10, 1);
     expect_counted(10);
     expect_status("\"dropped\":1}");
@@ -236,6 +243,67 @@ START_TEST(a_broker_that_disconnects_over_a_size_holds_up_no_other)
     hf_assert_eventually(latest == 9);
     ck_assert_int_eq(hf_process_end(&shim.process, SIGTERM), 0);
     ck_assert(hf_shim_logged(&shim, "10 messages published, 1 dropped"));
+    hf_server_free(server);
+}
+END_TEST
+
+/* Like every broker of MQTT 3.1.1, it can refuse only by hanging up. */
+struct old_broker {
+    atomic_size_t limit; /* On readings. */
+    atomic_uint taken;
+    atomic_long numbers[16]; /* In the order of their arrival; -1 for the large one. */
+};
+
+static struct hf_server_reply take_small(void *context, const struct hf_server_publish *publish)
+{
+    struct old_broker *old = context;
+    const struct hf_message *message = &publish->message;
+
+    if (!hf_topic_matches(hf_bytes_of("sensor_data/#"), message->topic))
+        return (struct hf_server_reply){0};
+    if (message->payload.size > old->limit)
+        return (struct hf_server_reply){.action = HF_SERVER_HANG_UP};
+    old->numbers[old->taken++ % HF_COUNT(old->numbers)] = (long)hf_modem_number(message->payload);
+    return (struct hf_server_reply){0};
+}
+
+static struct hf_server *start_with_a_large_reading(struct old_broker *old)
+{
+    struct hf_server *server = hf_server_new(
+        (struct hf_server_script){.v311_only = true, .reply = take_small, .context = old});
+
+    start_shim(hf_server_port(server), NULL);
+    send_large_reading();
+    hf_modem_send_counts(modem, 0, 10, 1);
+    return server;
+}
+
+START_TEST(a_reading_that_an_old_broker_hangs_up_on_is_passed_and_kept)
+{
+    struct old_broker old = {.limit = 500};
+    struct hf_server *server = start_with_a_large_reading(&old);
+
+    hf_assert_eventually(old.taken == 10);
+    expect_log("may be too large");
+    old.limit = SIZE_MAX;
+    hf_assert_eventually(old.taken == 11);
+    ck_assert_int_eq(hf_process_end(&shim.process, SIGTERM), 0);
+    for (long i = 0; i < 11; i++)
+        ck_assert_int_eq(old.numbers[i], i < 10 ? i : -1);
+    hf_server_free(server);
+}
+END_TEST
+
+START_TEST(readings_set_aside_in_vain_follow_the_first_that_passes)
+{
+    struct old_broker old = {.limit = 0};
+    struct hf_server *server = start_with_a_large_reading(&old);
+
+    expect_log("may be too large");
+    old.limit = SIZE_MAX;
+    hf_assert_eventually(old.taken == 11);
+    ck_assert(old.numbers[0] == -1 || old.numbers[1] == -1);
+    ck_assert_int_eq(old.numbers[10], 9);
     hf_server_free(server);
 }
 END_TEST
@@ -429,6 +497,8 @@ Suite *hf_test_suite(void)
     tcase_add_loop_test(tcase, an_acl_that_denies_modes_and_the_status_stops_no_reading, 0, 2);
     hf_add_table_test(tcase, a_message_too_large_for_the_broker_holds_up_no_other, size_limits);
     tcase_add_test(tcase, a_broker_that_disconnects_over_a_size_holds_up_no_other);
+    tcase_add_test(tcase, a_reading_that_an_old_broker_hangs_up_on_is_passed_and_kept);
+    tcase_add_test(tcase, readings_set_aside_in_vain_follow_the_first_that_passes);
     tcase_add_test(tcase, a_broker_without_retained_messages_gets_readings_and_the_status);
     tcase_add_test(tcase, a_broker_that_keeps_hanging_up_does_not_flood_the_log);
     tcase_add_test(tcase, sigterm_delivers_the_queue_first);
