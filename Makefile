@@ -23,6 +23,7 @@ BUILD ?= build
 CFLAGS ?= -O2 -g
 JOBS ?= $(shell nproc)
 
+# libcjson-dev is only for the headers of Mosquitto 2.1, which include it.
 PACKAGES := gcc libc6-dev pkg-config mosquitto mosquitto-dev mosquitto-clients libmosquitto-dev \
     librocksdb-dev libjansson-dev libcjson-dev libssl-dev uthash-dev check openssl ca-certificates \
     libxxhash-dev liblz4-dev libzstd-dev libsqlite3-dev libcsv-dev libcurl4-openssl-dev \
@@ -41,7 +42,7 @@ HF_CFLAGS := -std=c11 -fPIC -fvisibility=hidden -fstack-protector-strong -pthrea
 HF_LDFLAGS := -pthread -Wl,--as-needed -Wl,-z,relro,-z,now $(SANITIZER) $(LDFLAGS)
 # GnuTLS, which comes with libmicrohttpd-dev, is only for the web server of the tests.
 LIBS := -lrocksdb -llz4 -ljansson -lxxhash -lzstd -lsqlite3 -lcsv -lcurl -lz -lprotobuf-c \
-    -lmicrohttpd -lgnutls -lncursesw -ltinfo -lcjson -lssl -lcrypto -lmosquitto -lm
+    -lmicrohttpd -lgnutls -lncursesw -ltinfo -lssl -lcrypto -lmosquitto -lm
 
 # Tests find the programs and their data through these two, wherever they are started from.
 TEST_CPPFLAGS := -Itest -Iplugin -DHF_BUILD_DIR='"$(abspath $(BUILD))"' -DHF_SOURCE_DIR='"$(CURDIR)"'

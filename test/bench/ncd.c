@@ -1,5 +1,5 @@
 /* The shim: how fast it decodes, and how much memory it takes. */
-#include <cjson/cJSON.h>
+#include <jansson.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -39,13 +39,12 @@ static struct input write_input(void)
     struct input input = {0};
 
     for (const char *line = strtok(vectors, "\n"); line != NULL; line = strtok(NULL, "\n")) {
-        cJSON *vector = cJSON_Parse(line);
-        if (cJSON_HasObjectItem(vector, "expect")) {
-            hf_buffer_printf(&once, "%s\n",
-                             cJSON_GetStringValue(cJSON_GetObjectItem(vector, "frame")));
+        json_t *vector = json_loads(line, JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, NULL);
+        if (json_object_get(vector, "expect") != NULL) {
+            hf_buffer_printf(&once, "%s\n", json_string_value(json_object_get(vector, "frame")));
             input.frames += REPEATS;
         }
-        cJSON_Delete(vector);
+        json_decref(vector);
     }
     for (unsigned i = 0; i < REPEATS; i++)
         hf_buffer_put_bytes(&all, hf_buffer_bytes(&once));

@@ -4,7 +4,7 @@
  *
  *     options | (step | size | bytes...)...
  */
-#include <cjson/cJSON.h>
+#include <jansson.h>
 #include <stdlib.h>
 
 #include "fuzz.h"
@@ -25,14 +25,13 @@ enum step {
 
 static void check_message(void *context, const struct hf_ncd_message *message)
 {
-    const char *text = (const char *)message->json.data;
-    const char *end = NULL;
-    cJSON *json = cJSON_ParseWithLengthOpts(text, message->json.size, &end, false);
+    json_t *json = json_loadb((const char *)message->json.data, message->json.size,
+                              JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL, NULL);
 
     (void)context;
-    if (!cJSON_IsObject(json) || end != text + message->json.size)
+    if (!json_is_object(json))
         abort();
-    cJSON_Delete(json);
+    json_decref(json);
 }
 
 static void check_fault(void *context, const char *cause, uint64_t position)

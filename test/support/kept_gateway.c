@@ -89,10 +89,5 @@ struct hf_report hf_kept_report(const char *connection)
 
 uint64_t hf_kept_unpacked(void)
 {
-    cJSON *status = hf_status_json(site.gateway);
-    const double count = cJSON_GetNumberValue(
-        cJSON_GetObjectItem(cJSON_GetObjectItem(status, "unpack"), "accepted"));
-
-    cJSON_Delete(status);
-    return (uint64_t)count;
+    return hf_kept_report("packs").unpacked;
 }

@@ -6,16 +6,25 @@
 #include "support/modem.h"
 #include "support/setup.h"
 
+json_t *hf_capture_parse(struct hf_bytes text)
+{
+    json_error_t error;
+    json_t *json =
+        json_loadb((const char *)text.data, text.size,
+                   JSON_DECODE_INT_AS_REAL | JSON_ALLOW_NUL | JSON_REJECT_DUPLICATES, &error);
+
+    if (json == NULL)
+        hf_die("%s in %.*s", error.text, HF_BYTES_ARG(text));
+    return json;
+}
+
 static void on_message(void *context, const struct hf_ncd_message *message)
 {
     struct hf_capture *capture = context;
 
     hf_buffer_clear(&capture->text);
     hf_buffer_printf(&capture->text, "%.*s", HF_BYTES_ARG(message->json));
-    cJSON *json = cJSON_ParseWithOpts((const char *)capture->text.data, NULL, true);
-    if (json == NULL)
-        hf_die("not JSON: %.*s", HF_BYTES_ARG(message->json));
-    cJSON_AddItemToArray(capture->messages[message->kind], json);
+    json_array_append_new(capture->messages[message->kind], hf_capture_parse(message->json));
 }
 
 static void on_fault(void *context, const char *cause, uint64_t position)
@@ -35,7 +44,7 @@ struct hf_capture *hf_capture_new(struct hf_capture_options options)
 
     capture->now = (struct hf_moment){.wall_ms = INT64_C(1800000000000), .boot_ms = 1000};
     for (size_t kind = 0; kind < HF_NCD_KINDS; kind++)
-        capture->messages[kind] = cJSON_CreateArray();
+        capture->messages[kind] = json_array();
     capture->decoder =
         hf_ncd_new(&(struct hf_ncd_options){.mode = options.mode,
                                             .original = options.original,
@@ -52,7 +61,7 @@ void hf_capture_free(struct hf_capture *capture)
 {
     hf_ncd_free(capture->decoder);
     for (size_t kind = 0; kind < HF_NCD_KINDS; kind++)
-        cJSON_Delete(capture->messages[kind]);
+        json_decref(capture->messages[kind]);
     hf_buffer_free(&capture->text);
     hf_buffer_free(&capture->questions);
     free(capture);
@@ -110,7 +119,7 @@ void hf_capture_wait(struct hf_capture *capture, int64_t duration_ms)
 
 int hf_capture_count(const struct hf_capture *capture, enum hf_ncd_kind kind)
 {
-    return cJSON_GetArraySize(capture->messages[kind]);
+    return (int)json_array_size(capture->messages[kind]);
 }
 
 void hf_put_hex(struct hf_buffer *out, const char *hex)

@@ -2,17 +2,17 @@
 #ifndef HOLDFAST_TEST_NCD_CAPTURE_H
 #define HOLDFAST_TEST_NCD_CAPTURE_H
 
-#include <cjson/cJSON.h>
+#include <jansson.h>
 
 #include "holdfast/ncd.h"
 
 struct hf_capture {
     struct hf_ncd_decoder *decoder;
     struct hf_moment now;
-    cJSON *messages[HF_NCD_KINDS]; /* An array for each kind. */
-    struct hf_buffer text;         /* Of the latest message. */
-    struct hf_buffer questions;    /* What it wrote to the modem. */
-    struct hf_error fault;         /* The latest. */
+    json_t *messages[HF_NCD_KINDS]; /* An array for each kind. */
+    struct hf_buffer text;          /* Of the latest message. */
+    struct hf_buffer questions;     /* What it wrote to the modem. */
+    struct hf_error fault;          /* The latest. */
 };
 
 struct hf_capture_options {
@@ -33,6 +33,9 @@ void hf_capture_payload(struct hf_capture *capture, uint32_t sensor, const char 
 void hf_capture_wait(struct hf_capture *capture, int64_t duration_ms);
 
 int hf_capture_count(const struct hf_capture *capture, enum hf_ncd_kind kind);
+
+/* As the messages are read: every number is a real, as in JavaScript. The caller owns it. */
+json_t *hf_capture_parse(struct hf_bytes text);
 
 /* Appends the bytes that the hex stands for. */
 void hf_put_hex(struct hf_buffer *out, const char *hex);

@@ -40,12 +40,7 @@ void hf_assert_all_arrive_once(void)
 
 uint64_t hf_unpacked_count(void)
 {
-    cJSON *status = hf_status_json(site.upstream);
-    const double count = cJSON_GetNumberValue(
-        cJSON_GetObjectItem(cJSON_GetObjectItem(status, "unpack"), "accepted"));
-
-    cJSON_Delete(status);
-    return (uint64_t)count;
+    return hf_report(site.upstream, "").unpacked;
 }
 
 void hf_send_pack_body(const char *clientid, struct hf_bytes body)

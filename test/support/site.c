@@ -160,13 +160,12 @@ uint64_t hf_site_missing(void)
 
 bool hf_site_explain(void)
 {
-    cJSON *status = hf_status_json(site.gateway);
-    char *text = cJSON_PrintUnformatted(status);
+    json_t *status = hf_status_json(site.gateway);
 
     hf_broker_print_log(site.gateway);
-    fprintf(stderr, "%s\n", text);
-    cJSON_free(text);
-    cJSON_Delete(status);
+    json_dumpf(status, stderr, JSON_COMPACT);
+    fputc('\n', stderr);
+    json_decref(status);
     return false;
 }
 

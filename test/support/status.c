@@ -1,15 +1,16 @@
 #include "support/status.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "support/setup.h"
 
-cJSON *hf_status_json(const struct hf_broker *gateway)
+json_t *hf_status_json(const struct hf_broker *gateway)
 {
     static const char command[] = HF_COMMAND_PATH;
     struct hf_run run = hf_run(HF_ARGS(command, "-d", gateway->journal_dir, "status", "--json"));
-    cJSON *status = cJSON_Parse(run.output);
+    json_t *status = json_loads(run.output, JSON_ALLOW_NUL, NULL);
 
     /* The exit code tells of health, so it does not say whether there was an answer. */
     if (status == NULL) {
@@ -21,37 +22,35 @@ cJSON *hf_status_json(const struct hf_broker *gateway)
     return status;
 }
 
-static uint64_t number(const cJSON *object, const char *key)
+static uint64_t number(const json_t *object, const char *key)
 {
-    const cJSON *item = cJSON_GetObjectItem(object, key);
-
-    return cJSON_IsNumber(item) ? (uint64_t)item->valuedouble : 0;
+    return (uint64_t)json_number_value(json_object_get(object, key));
 }
 
-static void copy_text(char *out, size_t size, const cJSON *object, const char *key)
+static void copy_text(char *out, size_t size, const json_t *object, const char *key)
 {
-    const cJSON *item = cJSON_GetObjectItem(object, key);
+    const json_t *item = json_object_get(object, key);
 
-    if (cJSON_IsString(item)) {
-        snprintf(out, size, "%s", item->valuestring);
-    } else if (cJSON_IsArray(item) || cJSON_IsObject(item)) {
-        char *json = cJSON_PrintUnformatted(item);
+    if (json_is_string(item)) {
+        snprintf(out, size, "%s", json_string_value(item));
+    } else if (json_is_array(item) || json_is_object(item)) {
+        char *json = json_dumps(item, JSON_COMPACT);
         snprintf(out, size, "%s", json);
-        cJSON_free(json);
+        free(json);
     }
 }
 
 struct hf_report hf_report(const struct hf_broker *gateway, const char *connection)
 {
-    cJSON *status = hf_status_json(gateway);
-    const cJSON *journal = cJSON_GetObjectItem(status, "journal");
-    const cJSON *own =
-        cJSON_GetObjectItemCaseSensitive(cJSON_GetObjectItem(status, "connections"), connection);
+    json_t *status = hf_status_json(gateway);
+    const json_t *journal = json_object_get(status, "journal");
+    const json_t *own = json_object_get(json_object_get(status, "connections"), connection);
     struct hf_report report = {
-        .running = cJSON_IsTrue(cJSON_GetObjectItem(status, "running")),
+        .running = json_is_true(json_object_get(status, "running")),
         .journal_bytes = number(journal, "bytes"),
         .refused = number(journal, "refused"),
-        .full = cJSON_IsTrue(cJSON_GetObjectItem(journal, "full")),
+        .unpacked = number(json_object_get(status, "unpack"), "accepted"),
+        .full = json_is_true(json_object_get(journal, "full")),
         .accepted = number(own, "accepted"),
         .delivered = number(own, "delivered"),
         .queued = number(own, "queued"),
@@ -68,7 +67,7 @@ struct hf_report hf_report(const struct hf_broker *gateway, const char *connecti
     copy_text(report.limit, sizeof report.limit, own, "limit");
     copy_text(report.inbound_error, sizeof report.inbound_error, own, "inbound_error");
     copy_text(report.notes, sizeof report.notes, own, "notes");
-    cJSON_Delete(status);
+    json_decref(status);
     return report;
 }
 

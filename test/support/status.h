@@ -2,20 +2,21 @@
 #ifndef HOLDFAST_TEST_STATUS_H
 #define HOLDFAST_TEST_STATUS_H
 
-#include <cjson/cJSON.h>
+#include <jansson.h>
 
 #include "support/broker.h"
 
 #define HF_COMMAND_PATH HF_BUILD_DIR "/holdfast"
 
-/* The whole answer, for the caller to cJSON_Delete(). */
-cJSON *hf_status_json(const struct hf_broker *gateway);
+/* The whole answer, for the caller to json_decref(). */
+json_t *hf_status_json(const struct hf_broker *gateway);
 
 /* One answer, as far as it concerns the journal and one connection. What it lacks is 0 or "". */
 struct hf_report {
     bool running;
     uint64_t journal_bytes;
     uint64_t refused;
+    uint64_t unpacked; /* Messages that it has ever taken out of packs. */
     bool full;
     char state[16];
     uint64_t accepted;

@@ -100,13 +100,12 @@ void hf_retain(const struct hf_broker *broker, const char *topic, const char *te
 
 struct hf_error hf_watch_says(const char *member)
 {
-    cJSON *status = hf_status_json(site.gateway);
-    const char *text =
-        cJSON_GetStringValue(cJSON_GetObjectItem(cJSON_GetObjectItem(status, "watch"), member));
+    json_t *status = hf_status_json(site.gateway);
+    const char *text = json_string_value(json_object_get(json_object_get(status, "watch"), member));
     struct hf_error copy;
 
     hf_error_set(&copy, "%s", text != NULL ? text : "");
-    cJSON_Delete(status);
+    json_decref(status);
     return copy;
 }
 

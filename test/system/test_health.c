@@ -11,14 +11,17 @@ static int status_exit_code(void)
     return run.exit_code;
 }
 
-static const cJSON *cloud_in(const cJSON *report)
+static const json_t *cloud_in(const json_t *report)
 {
-    return cJSON_GetObjectItem(cJSON_GetObjectItem(report, "connections"), "cloud");
+    return json_object_get(json_object_get(report, "connections"), "cloud");
 }
 
-static double number_at(const cJSON *object, const char *key)
+static double number_at(const json_t *object, const char *key)
 {
-    return cJSON_GetNumberValue(cJSON_GetObjectItem(object, key));
+    const json_t *number = json_object_get(object, key);
+
+    ck_assert_msg(json_is_number(number), "%s is no number", key);
+    return json_number_value(number);
 }
 
 START_TEST(the_exit_code_suits_a_health_check)
@@ -71,11 +74,11 @@ START_TEST(drops_are_counted_by_cause_across_a_restart)
     hf_await(hf_site_report().dropped == 25);
     hf_site_restart();
 
-    cJSON *report = hf_status_json(site.gateway);
-    const cJSON *causes = cJSON_GetObjectItem(cloud_in(report), "dropped_by");
+    json_t *report = hf_status_json(site.gateway);
+    const json_t *causes = json_object_get(cloud_in(report), "dropped_by");
     ck_assert_double_eq(number_at(causes, "expired"), 25);
     ck_assert_double_eq(number_at(causes, "journal_full"), 0);
-    cJSON_Delete(report);
+    json_decref(report);
 }
 END_TEST
 
@@ -90,10 +93,10 @@ START_TEST(status_topic_goes_ahead_of_the_backlog_and_is_retained)
 
     struct hf_subscriber *late = hf_site_subscribe(site.upstream, "fleet/#");
     hf_await(hf_subscriber_latest(late, "fleet/gw1") != NULL);
-    cJSON *report = cJSON_Parse(hf_subscriber_latest(late, "fleet/gw1")->payload);
+    json_t *report = json_loads(hf_subscriber_latest(late, "fleet/gw1")->payload, 0, NULL);
     ck_assert_double_eq(number_at(cloud_in(report), "accepted"), 500);
     ck_assert_double_gt(number_at(cloud_in(report), "queued"), 0);
-    cJSON_Delete(report);
+    json_decref(report);
 }
 END_TEST
 

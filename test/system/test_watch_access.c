@@ -22,9 +22,9 @@ static void assert_healthy(void)
 {
     hf_await_state("up");
 
-    cJSON *status = hf_status_json(site.gateway);
-    ck_assert(cJSON_IsTrue(cJSON_GetObjectItem(status, "healthy")));
-    cJSON_Delete(status);
+    json_t *status = hf_status_json(site.gateway);
+    ck_assert(json_is_true(json_object_get(status, "healthy")));
+    json_decref(status);
 }
 
 static struct hf_site_plan with_passwords(const char *journal, const char *more)

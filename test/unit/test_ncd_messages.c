@@ -179,9 +179,9 @@ START_TEST(modes_are_announced_when_the_vendor_would)
 
     for (size_t i = 0; i < HF_COUNT(steps); i++) {
         hf_capture_payload(capture, 1, "%s", steps[i][0]);
-        cJSON *event = cJSON_DetachItemFromArray(capture->messages[HF_NCD_MODE], 0);
-        ck_assert_pstr_eq(cJSON_GetStringValue(cJSON_GetObjectItem(event, "mode")), steps[i][1]);
-        cJSON_Delete(event);
+        const json_t *event = json_array_get(capture->messages[HF_NCD_MODE], 0);
+        ck_assert_pstr_eq(json_string_value(json_object_get(event, "mode")), steps[i][1]);
+        json_array_remove(capture->messages[HF_NCD_MODE], 0);
     }
     ck_assert_int_eq(readings(), 3);
 }
@@ -341,9 +341,9 @@ START_TEST(rssi_is_matched_by_frame_id_and_never_costs_a_reading)
     hf_capture_wait(capture, HF_NCD_RSSI_WAIT_MS);
     ck_assert_int_eq(readings(), HF_COUNT(want));
     for (int i = 0; i < readings(); i++) {
-        const cJSON *rssi =
-            cJSON_GetObjectItem(cJSON_GetArrayItem(capture->messages[HF_NCD_READING], i), "rssi");
-        ck_assert_int_eq(rssi != NULL ? rssi->valueint : -1, want[i]);
+        const json_t *rssi =
+            json_object_get(json_array_get(capture->messages[HF_NCD_READING], (size_t)i), "rssi");
+        ck_assert_int_eq(rssi != NULL ? (int)json_number_value(rssi) : -1, want[i]);
     }
 
     for (unsigned i = 0; i < 1000; i++)

@@ -8,7 +8,7 @@
 
 static const struct {
     const char *path;
-    int lines;
+    size_t lines;
     bool escaped;
 } files[] = {
     {HF_SOURCE_DIR "/test/data/ncd/frames.jsonl", 1186, false},
@@ -18,23 +18,23 @@ static const struct {
 };
 
 /* An array of the file's lines. */
-static cJSON *read_vectors(const char *path)
+static json_t *read_vectors(const char *path)
 {
     char *text = hf_read_file(path);
-    cJSON *vectors = cJSON_CreateArray();
+    json_t *vectors = json_array();
 
     for (char *rest = text, *line; (line = strsep(&rest, "\n")) != NULL && *line != '\0';)
-        ck_assert(cJSON_AddItemToArray(vectors, cJSON_Parse(line)));
+        json_array_append_new(vectors, hf_capture_parse(hf_bytes_of(line)));
     free(text);
     return vectors;
 }
 
-static void feed_bytewise(struct hf_capture *capture, const cJSON *hex, bool escaped)
+static void feed_bytewise(struct hf_capture *capture, const json_t *hex, bool escaped)
 {
     struct hf_buffer plain = {0};
     struct hf_buffer mode_2 = {0};
 
-    hf_put_hex(&plain, hex->valuestring);
+    hf_put_hex(&plain, json_string_value(hex));
     hf_xbee_encode(&mode_2, (struct hf_bytes){plain.data + 3, plain.size - 4}, true);
     const struct hf_buffer *wire = escaped ? &mode_2 : &plain;
     for (size_t i = 0; i < wire->size; i++)
@@ -43,57 +43,54 @@ static void feed_bytewise(struct hf_capture *capture, const cJSON *hex, bool esc
     hf_buffer_free(&mode_2);
 }
 
-static void check_vector(const cJSON *vector, int line, bool escaped)
+static void check_vector(const json_t *vector, int line, bool escaped)
 {
     struct hf_capture *capture = hf_capture_new((struct hf_capture_options){0});
-    const bool event = cJSON_HasObjectItem(vector, "event");
-    const cJSON *want = cJSON_GetObjectItem(
-        vector, cJSON_HasObjectItem(vector, "corrected") ? "corrected" : "expect");
-    const cJSON *frames = cJSON_GetObjectItem(vector, "frames");
-    const cJSON *frame = NULL;
+    const bool event = json_object_get(vector, "event") != NULL;
+    const json_t *want = json_object_get(
+        vector, json_object_get(vector, "corrected") != NULL ? "corrected" : "expect");
+    const json_t *frames = json_object_get(vector, "frames");
 
     if (frames == NULL)
-        feed_bytewise(capture, cJSON_GetObjectItem(vector, "frame"), escaped);
-    cJSON_ArrayForEach (frame, frames)
-        feed_bytewise(capture, frame, escaped);
+        feed_bytewise(capture, json_object_get(vector, "frame"), escaped);
+    for (size_t i = 0; i < json_array_size(frames); i++)
+        feed_bytewise(capture, json_array_get(frames, i), escaped);
     hf_capture_wait(capture, 120000);
 
     ck_assert_msg(hf_capture_count(capture, HF_NCD_READING) == !event &&
                       hf_capture_count(capture, HF_NCD_MODE) == 1,
                   "line %d: wrong number of messages; %s", line, capture->fault.text);
-    cJSON *got = capture->messages[event ? HF_NCD_MODE : HF_NCD_READING]->child;
+    json_t *got = json_array_get(capture->messages[event ? HF_NCD_MODE : HF_NCD_READING], 0);
     const char *time_key = event ? "lastHeard" : "received";
-    ck_assert(cJSON_GetNumberValue(cJSON_GetObjectItem(got, time_key)) ==
-              (double)capture->now.wall_ms);
-    cJSON_DeleteItemFromObject(got, time_key);
-    ck_assert_msg(cJSON_Compare(got, want, true), "line %d: got %.1500s", line,
+    ck_assert(json_number_value(json_object_get(got, time_key)) == (double)capture->now.wall_ms);
+    json_object_del(got, time_key);
+    ck_assert_msg(json_equal(got, want), "line %d: got %.1500s", line,
                   (const char *)capture->text.data);
     hf_capture_free(capture);
 }
 
 START_TEST(every_vector_gives_the_vendors_message)
 {
-    cJSON *vectors = read_vectors(files[_i].path);
-    const cJSON *vector = NULL;
-    int line = 0;
+    json_t *vectors = read_vectors(files[_i].path);
 
-    cJSON_ArrayForEach (vector, vectors)
-        check_vector(vector, ++line, files[_i].escaped);
-    ck_assert_int_ge(line, files[_i].lines);
-    cJSON_Delete(vectors);
+    for (size_t i = 0; i < json_array_size(vectors); i++)
+        check_vector(json_array_get(vectors, i), (int)i + 1, files[_i].escaped);
+    ck_assert_uint_ge(json_array_size(vectors), files[_i].lines);
+    json_decref(vectors);
 }
 END_TEST
 
 START_TEST(every_type_has_one_row_and_a_vector)
 {
     static bool has_vector[UINT16_MAX + 1];
-    const cJSON *vector = NULL;
+    const json_t *vector = NULL;
+    size_t line = 0;
 
     for (size_t i = 0; i < 2; i++) {
-        cJSON *vectors = read_vectors(files[i].path);
-        cJSON_ArrayForEach (vector, vectors)
-            has_vector[cJSON_GetObjectItem(vector, "type")->valueint] = true;
-        cJSON_Delete(vectors);
+        json_t *vectors = read_vectors(files[i].path);
+        json_array_foreach (vectors, line, vector)
+            has_vector[(size_t)json_number_value(json_object_get(vector, "type"))] = true;
+        json_decref(vectors);
     }
     ck_assert_uint_ge(hf_ncd_type_count, 147);
     for (size_t i = 0; i < hf_ncd_type_count; i++) {

@@ -29,16 +29,15 @@ static void send_wire(void)
 /* The readings so far are exactly those numbered from 0 up to count. */
 static void expect_counts(int count)
 {
-    const cJSON *reading = NULL;
-    int number = 0;
+    const json_t *reading = NULL;
+    size_t number = 0;
 
-    cJSON_ArrayForEach (reading, capture->messages[HF_NCD_READING]) {
-        const cJSON *counts =
-            cJSON_GetObjectItem(cJSON_GetObjectItem(reading, "sensor_data"), "counts");
-        if (counts == NULL || counts->valueint != number++)
-            ck_abort_msg("reading %d is %s", number - 1, cJSON_PrintUnformatted(reading));
+    json_array_foreach (capture->messages[HF_NCD_READING], number, reading) {
+        const json_t *counts = json_object_get(json_object_get(reading, "sensor_data"), "counts");
+        if (counts == NULL || json_number_value(counts) != (double)number)
+            ck_abort_msg("reading %zu is %s", number, json_dumps(reading, JSON_COMPACT));
     }
-    ck_assert_int_eq(number, count);
+    ck_assert_int_eq(hf_capture_count(capture, HF_NCD_READING), count);
 }
 
 static uint64_t bad_frames(void)
