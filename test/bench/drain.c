@@ -35,7 +35,7 @@ static void set_up(struct rig *rig, const struct hf_drain *drain)
     hf_relay_set(rig->relay, HF_RELAY_CUT);
     rig->gateway = drain->gateway(hf_relay_port(rig->relay));
     if (drain->put != NULL)
-        hf_load_rate_of(rig->gateway->port, drain->backlog, drain->put);
+        hf_load_rate(rig->gateway->port, drain->backlog, 1, drain->put);
     else
         hf_load_fill(rig->gateway->port, drain->backlog);
 }

@@ -53,12 +53,8 @@ static void write_rows(void)
 static struct hf_web_reply count_rows(void *context, const struct hf_web_request *request)
 {
     struct count *count = context;
-    unsigned rows = 0;
 
-    for (const char *at = (const char *)request->body.data;
-         (at = strstr(at, count->run->row_mark)) != NULL; at++)
-        rows++;
-    count->rows += rows;
+    count->rows += hf_occurrences((const char *)request->body.data, count->run->row_mark);
     return count->run->reply;
 }
 

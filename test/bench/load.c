@@ -161,12 +161,6 @@ double hf_load_rate(uint16_t port, uint64_t count, unsigned publishers,
     return rate;
 }
 
-double hf_load_rate_of(uint16_t port, uint64_t count,
-                       void (*put)(struct hf_buffer *out, uint64_t number))
-{
-    return hf_load_rate(port, count, 1, put);
-}
-
 double hf_load_fill(uint16_t port, uint64_t count)
 {
     return publish(port, count, 1, NULL);

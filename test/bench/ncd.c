@@ -8,6 +8,7 @@
 #include "bench/rounds.h"
 #include "bench/sides.h"
 #include "support/modem.h"
+#include "support/ncd_shim.h"
 #include "support/scratch.h"
 #include "support/setup.h"
 #include "support/subscriber.h"
@@ -23,7 +24,7 @@
 #define QUEUE_MIB 64
 #define BEYOND_QUEUE_MIB 8
 
-static const char shim[] = HF_BUILD_DIR "/holdfast-ncd";
+static const char shim[] = HF_SHIM_PATH;
 
 struct input {
     const char *path;
@@ -74,13 +75,9 @@ static double decode(const void *context)
 static struct hf_figure peak_mib(uint16_t broker_port, struct hf_subscriber *subscriber,
                                  uint32_t count)
 {
-    const char *dir = hf_scratch_dir("shim");
-    const char *device = hf_path(dir, "modem");
+    const char *device = hf_path(hf_scratch_dir("modem"), "modem");
     struct hf_modem *modem = hf_modem_new((struct hf_modem_options){.path = device});
-    char *port = hf_format("%u", broker_port);
-    struct hf_process process =
-        hf_process_start(HF_ARGS(shim, "--device", device, "-h", "127.0.0.1", "-p", port),
-                         (struct hf_process_options){.errors = hf_path(dir, "log")});
+    struct hf_process process = hf_shim_start(device, broker_port, NULL, NULL).process;
 
     for (uint32_t sent = 0; sent < count; sent += BURST) {
         hf_modem_send_counts(modem, sent, BURST, SENSORS);
@@ -94,7 +91,6 @@ static struct hf_figure peak_mib(uint16_t broker_port, struct hf_subscriber *sub
     const double mib = (double)hf_process_memory_kib(&process, "VmHWM") / 1024;
     hf_process_end(&process, SIGKILL);
     hf_modem_free(modem);
-    free(port);
     return (struct hf_figure){.value = mib};
 }
 

@@ -56,7 +56,7 @@ static struct hf_broker *start(const char *rules, const char *lines)
 static double intake(const char *rules, const char *lines)
 {
     struct hf_broker *gateway = start(rules, lines);
-    const double rate = hf_load_rate_of(gateway->port, COUNT, put_receipt);
+    const double rate = hf_load_rate(gateway->port, COUNT, 1, put_receipt);
 
     hf_side_expect_queued(gateway, COUNT);
     hf_side_free(gateway);

@@ -5,6 +5,7 @@
 #include "demo/screen.h"
 #include "support/guard.h"
 #include "support/modem.h"
+#include "support/ncd_shim.h"
 #include "support/relay.h"
 #include "support/scratch.h"
 #include "support/setup.h"
@@ -37,15 +38,10 @@ struct demo {
 
 static void start_shim(struct demo *demo)
 {
-    static const char program[] = HF_BUILD_DIR "/holdfast-ncd";
-    const char *dir = hf_scratch_dir("shim");
-    const char *device = hf_path(dir, "modem");
-    char *port = hf_format("%u", demo->gateway->port);
+    const char *device = hf_path(hf_scratch_dir("modem"), "modem");
 
     demo->modem = hf_modem_new((struct hf_modem_options){.path = device});
-    hf_process_start(HF_ARGS(program, "--device", device, "-h", "127.0.0.1", "-p", port),
-                     (struct hf_process_options){.errors = hf_path(dir, "log")});
-    free(port);
+    hf_shim_start(device, demo->gateway->port, NULL, NULL);
 }
 
 static void set_up(struct demo *demo)

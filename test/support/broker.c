@@ -184,10 +184,8 @@ void hf_broker_reload(struct hf_broker *broker)
 unsigned hf_broker_logged(const struct hf_broker *broker, const char *text)
 {
     char *log = hf_read_file(broker->log_path);
-    unsigned count = 0;
+    const unsigned count = hf_occurrences(log, text);
 
-    for (const char *at = log; (at = strstr(at, text)) != NULL; at += strlen(text))
-        count++;
     free(log);
     return count;
 }

@@ -28,13 +28,11 @@ struct hf_shim hf_shim_start(const char *device, uint16_t port, const char *cons
     return shim;
 }
 
-int hf_shim_log_count(const struct hf_shim *shim, const char *text)
+unsigned hf_shim_log_count(const struct hf_shim *shim, const char *text)
 {
     char *log = hf_read_file(shim->log_path);
-    int count = 0;
+    const unsigned count = hf_occurrences(log, text);
 
-    for (const char *at = log; (at = strstr(at, text)) != NULL; at++)
-        count++;
     free(log);
     return count;
 }

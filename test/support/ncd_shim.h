@@ -18,7 +18,7 @@ struct hf_shim {
 struct hf_shim hf_shim_start(const char *device, uint16_t port, const char *const *flags,
                              const char *const *environment);
 
-int hf_shim_log_count(const struct hf_shim *shim, const char *text);
+unsigned hf_shim_log_count(const struct hf_shim *shim, const char *text);
 bool hf_shim_logged(const struct hf_shim *shim, const char *text);
 
 /* Whether the latest status that the subscriber has seen contains the text. */

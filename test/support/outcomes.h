@@ -37,7 +37,4 @@ bool hf_outcomes_inbound(void *context, const struct hf_message *message);
 bool hf_outcomes_secure(void *context);
 void hf_outcomes_warn(void *context, const char *text);
 
-#define hf_assert_mentions(text, part) \
-    ck_assert_msg(strstr(text, part) != NULL, "\"%s\" lacks \"%s\"", text, part)
-
 #endif

@@ -6,6 +6,7 @@
 #include "holdfast/random.h"
 #include "support/readings.h"
 #include "support/scratch.h"
+#include "support/setup.h"
 #include "support/suite.h"
 #include "support/wait.h"
 
@@ -22,12 +23,9 @@ static void keep_line(void *context, enum hf_log_level level, const char *line)
 
 unsigned hf_rig_logged(const char *text)
 {
-    unsigned count = 0;
-
     pthread_mutex_lock(&log_lock);
-    for (const char *rest = (const char *)log_text.data;
-         rest != NULL && (rest = strstr(rest, text)) != NULL; rest++)
-        count++;
+    const unsigned count =
+        log_text.size > 0 ? hf_occurrences((const char *)log_text.data, text) : 0;
     pthread_mutex_unlock(&log_lock);
     return count;
 }

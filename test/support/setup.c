@@ -62,3 +62,12 @@ void *hf_must_grow(void *items, size_t *capacity, size_t count, size_t item_size
     *capacity = count * 2;
     return grown;
 }
+
+unsigned hf_occurrences(const char *text, const char *part)
+{
+    unsigned count = 0;
+
+    for (; (text = strstr(text, part)) != NULL; text += strlen(part))
+        count++;
+    return count;
+}

@@ -16,6 +16,9 @@ void *hf_must_copy(const void *data, size_t size); /* With a NUL after it. */
 char *hf_format(const char *format, ...) HF_PRINTF(1, 2);
 char *hf_vformat(const char *format, va_list arguments) HF_PRINTF(1, 0);
 
+/* How often part stands in text, without overlap. */
+unsigned hf_occurrences(const char *text, const char *part);
+
 /* Returns the array with room for `count` items, of which the new ones are zeroed. */
 void *hf_must_grow(void *items, size_t *capacity, size_t count, size_t item_size);
 

@@ -168,9 +168,3 @@ bool hf_site_explain(void)
     json_decref(status);
     return false;
 }
-
-void hf_assert_contains_at(const char *file, int line, const char *text, const char *part)
-{
-    ck_assert_msg(strcasestr(text, part) != NULL, "%s:%d: no \"%s\" in \"%.1000s\"", file, line,
-                  part, text);
-}

@@ -96,10 +96,6 @@ bool hf_site_explain(void);
 /* How many acknowledged messages are yet to arrive. */
 uint64_t hf_site_missing(void);
 
-/* Ignores letter case. */
-#define hf_assert_contains(text, part) hf_assert_contains_at(__FILE__, __LINE__, text, part)
-void hf_assert_contains_at(const char *file, int line, const char *text, const char *part);
-
 #define hf_assert_logged(part) hf_await(hf_broker_logged(site.gateway, part) > 0)
 
 #endif

@@ -1,7 +1,10 @@
 #include "support/suite.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "support/process.h"
 
 TCase *hf_test_case(Suite *suite, const char *name)
 {
@@ -20,6 +23,25 @@ void hf_assert_text(const char *file, int line, const char *got, bool equal, con
         _ck_assert_failed(file, line, "", "got \"%s\", which is %s\"%s\"", got, equal ? "not " : "",
                           other);
     _mark_point(file, line);
+}
+
+void hf_assert_contains_at(const char *file, int line, const char *text, const char *part)
+{
+    ck_assert_msg(strcasestr(text, part) != NULL, "%s:%d: no \"%s\" in \"%.1000s\"", file, line,
+                  part, text);
+}
+
+bool hf_have_program(const char *name)
+{
+    struct hf_run run = hf_run(HF_ARGS("sh", "-c", "command -v \"$0\"", name));
+    const char *ci = getenv("CI");
+
+    hf_run_free(&run);
+    if (run.exit_code == 0)
+        return true;
+    ck_assert_msg(ci == NULL || strcmp(ci, "true") != 0, "%s is missing, and CI needs it", name);
+    fprintf(stderr, "%s: skipped, as it needs %s\n", tcase_name(), name);
+    return false;
 }
 
 int main(void)

@@ -16,12 +16,19 @@ TCase *hf_test_case(Suite *suite, const char *name);
 #define hf_add_table_test(tcase, test, table) \
     tcase_add_loop_test(tcase, test, 0, (int)HF_COUNT(table))
 
+/* False, having said that the test is skipped, if the program is missing. Fails then in CI. */
+bool hf_have_program(const char *name);
+
 /* Fails with the error's text unless the call returns HF_OK. */
 #define ck_assert_ok(call, err)                                \
     do {                                                       \
         if ((call) != HF_OK)                                   \
             ck_abort_msg("%s failed: %s", #call, (err)->text); \
     } while (0)
+
+/* Ignores letter case. */
+#define hf_assert_contains(text, part) hf_assert_contains_at(__FILE__, __LINE__, text, part)
+void hf_assert_contains_at(const char *file, int line, const char *text, const char *part);
 
 /* Check's own keep the pointers past the expression, where `report().text` has ceased to exist. */
 void hf_assert_text(const char *file, int line, const char *got, bool equal, const char *other);

@@ -34,6 +34,16 @@ static void kill_and_start(void)
     hf_broker_start(site.gateway);
 }
 
+static void publish_through_kills(uint64_t seed)
+{
+    hf_publisher_send(site.publisher, HF_ENDLESS);
+    for (int kills = 0; kills < 8; kills++) {
+        run_to_a_random_moment(&seed);
+        kill_and_start();
+    }
+    finish_publishing();
+}
+
 static void cut_power_and_start(const struct hf_disk *disk)
 {
     hf_disk_cut_power(disk, site.gateway->process.pid);
@@ -42,18 +52,11 @@ static void cut_power_and_start(const struct hf_disk *disk)
 
 START_TEST(kills_while_filling_lose_nothing)
 {
-    uint64_t seed = (uint64_t)_i;
-
     hf_site_start((struct hf_site_plan){.journal = sync_modes[_i],
                                         .connection = "replay_rate unlimited",
                                         .link = HF_RELAY_CUT,
                                         .publisher = {.rate = 10000}});
-    hf_publisher_send(site.publisher, HF_ENDLESS);
-    for (int kills = 0; kills < 8; kills++) {
-        run_to_a_random_moment(&seed);
-        kill_and_start();
-    }
-    finish_publishing();
+    publish_through_kills((uint64_t)_i);
     ck_assert_uint_ge(hf_site_report().queued, acknowledged());
 
     hf_relay_set(site.link, HF_RELAY_OPEN);
@@ -64,17 +67,10 @@ END_TEST
 
 START_TEST(kills_while_filling_and_draining_lose_nothing)
 {
-    uint64_t seed = 10 + (uint64_t)_i;
-
     hf_site_start((struct hf_site_plan){.journal = sync_modes[_i],
                                         .connection = "replay_rate unlimited",
                                         .publisher = {.rate = 10000}});
-    hf_publisher_send(site.publisher, HF_ENDLESS);
-    for (int kills = 0; kills < 8; kills++) {
-        run_to_a_random_moment(&seed);
-        kill_and_start();
-    }
-    finish_publishing();
+    publish_through_kills(10 + (uint64_t)_i);
     hf_assert_all_arrive();
 }
 END_TEST

@@ -157,6 +157,14 @@ static bool start_with_a_backlog(struct hf_disk *disk, enum hf_disk_kind kind)
     return true;
 }
 
+static void assert_drains_while_full(const struct hf_disk *disk)
+{
+    hf_relay_set(site.link, HF_RELAY_OPEN);
+    hf_await(hf_site_missing() == 0);
+    hf_disk_unfill(disk);
+    assert_resumes();
+}
+
 START_TEST(a_disk_that_another_program_fills_still_drains)
 {
     struct hf_disk disk;
@@ -167,10 +175,7 @@ START_TEST(a_disk_that_another_program_fills_still_drains)
     publish_until_refused();
     hf_site_say("lamp", "on");
 
-    hf_relay_set(site.link, HF_RELAY_OPEN);
-    hf_await(hf_site_missing() == 0);
-    hf_disk_unfill(&disk);
-    assert_resumes();
+    assert_drains_while_full(&disk);
 }
 END_TEST
 
@@ -218,10 +223,7 @@ START_TEST(it_starts_and_drains_on_a_full_disk)
         hf_broker_start(site.gateway);
         hf_site_say("lamp", "on");
     }
-    hf_relay_set(site.link, HF_RELAY_OPEN);
-    hf_await(hf_site_missing() == 0);
-    hf_disk_unfill(&disk);
-    assert_resumes();
+    assert_drains_while_full(&disk);
 }
 END_TEST
 

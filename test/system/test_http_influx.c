@@ -7,7 +7,6 @@
 #include "support/port.h"
 #include "support/posting.h"
 #include "support/scratch.h"
-#include "support/serve.h"
 #include "support/setup.h"
 
 #define TS "1800000000000"

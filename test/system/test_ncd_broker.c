@@ -345,7 +345,7 @@ START_TEST(a_broker_that_keeps_hanging_up_does_not_flood_the_log)
     start_shim(hf_server_port(server), HF_ARGS("--status-topic", ""));
     hf_modem_send_counts(modem, 0, 25, 1);
     hf_assert_eventually(latest == 25);
-    ck_assert_int_eq(hf_shim_log_count(&shim, "lost the broker"), 20);
+    ck_assert_uint_eq(hf_shim_log_count(&shim, "lost the broker"), 20);
     hf_server_free(server);
 }
 END_TEST

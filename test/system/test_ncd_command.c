@@ -5,6 +5,7 @@
 #include "holdfast/version.h"
 #include "support/ncd_shim.h"
 #include "support/scratch.h"
+#include "support/setup.h"
 #include "support/suite.h"
 
 #define FRAME "7E0019900013A2006706BA0EFFFEC17FBE0103FF5B00010007551F0EA2"
@@ -32,15 +33,6 @@ static struct hf_run decode(const char *text, const char *flag)
     return decode_file(hf_scratch_file("input", "%s", text), flag);
 }
 
-static int occurrences(const char *text, const char *part)
-{
-    int count = 0;
-
-    for (; (text = strstr(text, part)) != NULL; text++)
-        count++;
-    return count;
-}
-
 static const char *const pastes[] = {
     FRAME,
     "\xEF\xBB\xBF" FRAME "\r\n\r\n",
@@ -61,11 +53,11 @@ START_TEST(pasted_hex_gives_what_would_be_published)
 
     ck_assert_str_eq(run.errors, "");
     ck_assert_int_eq(run.exit_code, 0);
-    ck_assert_int_eq(occurrences(run.output, "\n"), 2);
+    ck_assert_uint_eq(hf_occurrences(run.output, "\n"), 2);
     ck_assert_ptr_eq(strstr(run.output, "{\"type\":1,\"nodeId\":190,\"mode\":\"RUN\","),
                      run.output);
-    ck_assert_int_eq(occurrences(run.output, READING), 1);
-    ck_assert_int_eq(occurrences(run.output, "original"), 0);
+    ck_assert_uint_eq(hf_occurrences(run.output, READING), 1);
+    ck_assert_uint_eq(hf_occurrences(run.output, "original"), 0);
     hf_run_free(&run);
 }
 END_TEST
@@ -76,10 +68,10 @@ START_TEST(streams_span_lines_and_frames_share_them)
         decode(PACKET_1 "\n" FRAME " " PACKET_2 "\n" PACKET_3 "\n" PACKET_1, "--original");
 
     ck_assert_int_eq(run.exit_code, 0);
-    ck_assert_int_eq(occurrences(run.output, READING), 1);
-    ck_assert_int_eq(occurrences(run.output, "\"100.00%\""), 1);
-    ck_assert_int_eq(occurrences(run.output, "incomplete data received"), 1);
-    ck_assert_int_eq(occurrences(run.output, "\"original\""), 5);
+    ck_assert_uint_eq(hf_occurrences(run.output, READING), 1);
+    ck_assert_uint_eq(hf_occurrences(run.output, "\"100.00%\""), 1);
+    ck_assert_uint_eq(hf_occurrences(run.output, "incomplete data received"), 1);
+    ck_assert_uint_eq(hf_occurrences(run.output, "\"original\""), 5);
     hf_run_free(&run);
 }
 END_TEST
@@ -106,8 +98,8 @@ START_TEST(a_bad_line_is_named_and_costs_only_itself)
         hf_scratch_file("input", FRAME "\n\n%s\n" FRAME "\n", bad_lines[_i].line), NULL);
 
     ck_assert_msg(strstr(run.errors, bad_lines[_i].error) != NULL, "%s", run.errors);
-    ck_assert_int_eq(occurrences(run.errors, "\n"), 1);
-    ck_assert_int_eq(occurrences(run.output, READING), 2);
+    ck_assert_uint_eq(hf_occurrences(run.errors, "\n"), 1);
+    ck_assert_uint_eq(hf_occurrences(run.output, READING), 2);
     ck_assert_int_eq(run.exit_code, 1);
     hf_run_free(&run);
 }

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "support/port.h"
+#include "support/sample_gateway.h"
 #include "support/scratch.h"
 #include "support/serve.h"
 #include "support/setup.h"

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "support/sample_gateway.h"
 #include "support/scratch.h"
 #include "support/serve.h"
 #include "support/setup.h"

@@ -7,8 +7,8 @@
 #include <termios.h>
 #include <unistd.h>
 
+#include "support/sample_gateway.h"
 #include "support/scratch.h"
-#include "support/serve.h"
 #include "support/site.h"
 
 /* As xterm has them. */

@@ -130,7 +130,7 @@ START_TEST(too_large_never_passes_and_the_rest_do)
     sender->padding = 1000;
     hf_sender_deliver(sender, 1);
     ck_assert_int_eq(sender->outcomes.verdict[0], HF_VERDICT_NEVER);
-    hf_assert_mentions(sender->outcomes.reason.text, size_limits[_i].reason);
+    hf_assert_contains(sender->outcomes.reason.text, size_limits[_i].reason);
     sender->padding = 0;
     hf_sender_deliver(sender, 3);
     ck_assert_uint_eq(sender->outcomes.oks, 2);

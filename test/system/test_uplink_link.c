@@ -90,7 +90,7 @@ START_TEST(silence_is_noticed_while_writing)
     hf_relay_set(relay, HF_RELAY_SILENT);
     hf_turn_until(sender, (sender->wanted++, !sender->up));
     ck_assert_int_eq(sender->outcomes.blame, HF_BLAME_NONE);
-    hf_assert_mentions(sender->outcomes.cause.text, "the link went silent");
+    hf_assert_contains(sender->outcomes.cause.text, "the link went silent");
 }
 END_TEST
 
@@ -113,8 +113,8 @@ START_TEST(a_closed_port_is_named)
 {
     make_sender(hf_port_reserve(), "");
     ck_assert(!hf_sender_connect(sender));
-    hf_assert_mentions(sender->outcomes.cause.text, "cannot connect to 127.0.0.1 port");
-    hf_assert_mentions(sender->outcomes.cause.text, "refused");
+    hf_assert_contains(sender->outcomes.cause.text, "cannot connect to 127.0.0.1 port");
+    hf_assert_contains(sender->outcomes.cause.text, "refused");
 }
 END_TEST
 
@@ -125,7 +125,7 @@ START_TEST(a_server_that_never_answers_is_given_up)
 
     make_sender(port, "keepalive_interval 5");
     ck_assert(!hf_sender_connect(sender));
-    hf_assert_mentions(sender->outcomes.cause.text, "did not answer");
+    hf_assert_contains(sender->outcomes.cause.text, "did not answer");
     close(listener);
 }
 END_TEST

@@ -99,7 +99,7 @@ static struct answer good_answer(void)
 START_TEST(a_name_is_looked_up_for_each_attempt)
 {
     ck_assert(!hf_sender_connect(sender));
-    hf_assert_mentions(sender->outcomes.cause.text, "cannot resolve upstream.test");
+    hf_assert_contains(sender->outcomes.cause.text, "cannot resolve upstream.test");
     answers[0] = good_answer();
     hf_assert_connects(sender);
     hf_assert_connects(sender);
@@ -157,7 +157,7 @@ START_TEST(a_stuck_resolver_costs_one_thread_and_delays_no_stop)
         sender->uplink->ops->step(sender->uplink, 0, now_ms);
         sender->uplink->ops->step(sender->uplink, 0, now_ms + 5000);
     }
-    hf_assert_mentions(sender->outcomes.cause.text, "the name server does not answer");
+    hf_assert_contains(sender->outcomes.cause.text, "the name server does not answer");
     hf_sender_free(sender);
     sender = NULL;
     stuck = false;

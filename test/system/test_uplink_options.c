@@ -114,7 +114,7 @@ START_TEST(with_a_primary_host_its_state_comes_and_the_server_is_heard)
         hf_assert_connects(sender);
         hf_turn_until(sender, sender->outcomes.inbounds >= links);
     }
-    hf_assert_mentions(sender->outcomes.inbound.text, "STATE/h x q1 r1");
+    hf_assert_contains(sender->outcomes.inbound.text, "STATE/h x q1 r1");
     hf_sender_deliver(sender, 1);
 
     const int64_t acknowledged_ms = sender->uplink->heard_ms;
@@ -196,7 +196,7 @@ START_TEST(the_handshake_asks_for_what_the_block_says)
                          strstr(sender->outcomes.cause.text, "cannot connect") == NULL);
     ck_assert_msg(sender->up == (tls_cases[_i].error == NULL), "%s", sender->outcomes.cause.text);
     if (!sender->up)
-        hf_assert_mentions(sender->outcomes.cause.text, tls_cases[_i].error);
+        hf_assert_contains(sender->outcomes.cause.text, tls_cases[_i].error);
     hf_process_end(&server, SIGKILL);
     free(address);
 }

@@ -46,7 +46,7 @@ static void assert_fails_with(const char *cause)
 {
     ck_assert(!hf_sender_connect(sender));
     ck_assert_int_eq(sender->outcomes.blame, HF_BLAME_NONE);
-    hf_assert_mentions(sender->outcomes.cause.text, cause);
+    hf_assert_contains(sender->outcomes.cause.text, cause);
 }
 
 static const struct {
@@ -166,7 +166,7 @@ static void assert_unusable(const char *ca, const char *cert, const char *key, c
     struct hf_error err;
 
     ck_assert_ptr_null(hf_sender_try(lines, &err));
-    hf_assert_mentions(err.text, cause);
+    hf_assert_contains(err.text, cause);
     free(lines);
 }
 

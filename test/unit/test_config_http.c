@@ -54,7 +54,7 @@ static const struct {
 START_TEST(a_bad_block_is_refused_without_its_secrets)
 {
     ck_assert_int_eq(load(faults[_i].lines), HF_EINVAL);
-    hf_assert_mentions(err.text, faults[_i].cause);
+    hf_assert_contains(err.text, faults[_i].cause);
     ck_assert_ptr_null(strstr(err.text, "hunter2"));
 }
 END_TEST
@@ -72,7 +72,7 @@ START_TEST(a_url_is_taken_apart)
     ck_assert_uint_eq(connection->addresses->port, 443);
     ck_assert(connection->tls.use_os_certs);
     ck_assert_int_eq(connection->http.tick_ns, 1000000);
-    hf_assert_mentions(config->remarks[0], "precision");
+    hf_assert_contains(config->remarks[0], "precision");
 }
 END_TEST
 

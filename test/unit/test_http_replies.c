@@ -63,7 +63,7 @@ START_TEST(each_reply_has_its_class)
 
     ck_assert_ok(hf_config_from_file(path, &config, &err), &err);
     ck_assert_int_eq(hf_http_judge(config->connections, &reply, &err), replies[_i].class);
-    hf_assert_mentions(err.text, replies[_i].reason);
+    hf_assert_contains(err.text, replies[_i].reason);
     ck_assert_ptr_null(strstr(err.text, "hunter2"));
     hf_config_free(config);
 }

@@ -137,7 +137,7 @@ START_TEST(what_cannot_be_a_row_is_refused_with_its_cause)
 {
     configure(refusals[_i].lines);
     ck_assert_int_eq(write_row(refusals[_i].payload), HF_EFORMAT);
-    hf_assert_mentions(err.text, refusals[_i].cause);
+    hf_assert_contains(err.text, refusals[_i].cause);
 }
 END_TEST
 

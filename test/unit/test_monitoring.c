@@ -7,6 +7,7 @@
 #include "cli/serve.h"
 #include "cli/serve_address.h"
 #include "cli/top_view.h"
+#include "support/sample_gateway.h"
 #include "support/scratch.h"
 #include "support/serve.h"
 #include "support/setup.h"

@@ -88,7 +88,7 @@ START_TEST(a_failed_attempt_names_its_cause)
     hf_dialogue_wait(dialogue, 10000);
     ck_assert_int_eq(link->state, HF_MQTT_FAILED);
     ck_assert_int_eq(link->blame, HF_BLAME_NONE);
-    hf_assert_mentions(link->cause.text, failure_cases[_i].cause);
+    hf_assert_contains(link->cause.text, failure_cases[_i].cause);
 }
 END_TEST
 
@@ -264,7 +264,7 @@ START_TEST(bytes_that_leave_keep_a_link_alive)
     hf_dialogue_wait(dialogue, 9999);
     ck_assert_int_eq(link->state, HF_MQTT_UP);
     hf_dialogue_wait(dialogue, 1);
-    hf_assert_mentions(link->cause.text, "a keepalive had no answer for 10 s");
+    hf_assert_contains(link->cause.text, "a keepalive had no answer for 10 s");
 }
 END_TEST
 
@@ -272,7 +272,7 @@ START_TEST(a_stalled_socket_ends_the_link)
 {
     begin(hf_dialogue_up(HF_PROTOCOL_V5, CONNACK));
     hf_dialogue_wait(dialogue, 20000);
-    hf_assert_mentions(link->cause.text, "nothing could be sent");
+    hf_assert_contains(link->cause.text, "nothing could be sent");
 }
 END_TEST
 

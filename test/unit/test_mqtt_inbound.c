@@ -74,7 +74,7 @@ START_TEST(an_alias_stands_for_its_last_topic_on_one_link)
     ck_assert_str_eq(outcomes->inbound.text, "b x q0 r0 ");
     hf_dialogue_reconnect(dialogue, HF_RESUMED);
     hf_dialogue_say(dialogue, "30 07 0000 03 230002 'x'");
-    hf_assert_mentions(link->cause.text, "topic alias");
+    hf_assert_contains(link->cause.text, "topic alias");
 }
 END_TEST
 
@@ -122,7 +122,7 @@ START_TEST(a_message_that_is_not_safe_stops_acknowledgements_and_nothing_else)
     ck_assert_int_eq(link->state, HF_MQTT_UP);
     hf_dialogue_wait(dialogue, 1);
     ck_assert_int_eq(link->blame, HF_BLAME_NONE);
-    hf_assert_mentions(link->cause.text, "could not be stored");
+    hf_assert_contains(link->cause.text, "could not be stored");
 
     hf_dialogue_reconnect(dialogue, HF_RESUMED);
     hf_dialogue_say(dialogue, "3c 06 0001't' 0001 00");
@@ -142,7 +142,7 @@ START_TEST(a_link_is_not_ended_for_a_full_journal_before_a_message_has_crossed)
     hf_dialogue_say(dialogue, "40 02 0041");
     ck_assert_uint_eq(outcomes->oks, 1);
     hf_dialogue_wait(dialogue, 5000);
-    hf_assert_mentions(link->cause.text, "could not be stored");
+    hf_assert_contains(link->cause.text, "could not be stored");
 }
 END_TEST
 

@@ -108,7 +108,7 @@ START_TEST(a_subscription_that_ends_links_is_found_left_out_and_tried_again)
     hf_dialogue_expect(dialogue, SUBSCRIBE_A);
     hang_up();
     ck_assert_str_eq(link->cause.text, "closed when asked to subscribe to a");
-    hf_assert_mentions(dialogue->subscribed.text, "a: the server hangs up");
+    hf_assert_contains(dialogue->subscribed.text, "a: the server hangs up");
 
     hf_dialogue_reconnect(dialogue, HF_FRESH);
     answer_ping();
@@ -122,7 +122,7 @@ START_TEST(a_subscription_that_ends_links_is_found_left_out_and_tried_again)
     answer_ping();
     hf_dialogue_expect(dialogue, SUBSCRIBE_A);
     hang_up();
-    hf_assert_mentions(dialogue->subscribed.text, "in 4 min");
+    hf_assert_contains(dialogue->subscribed.text, "in 4 min");
 }
 END_TEST
 
@@ -167,7 +167,7 @@ static void assert_notifications_are_given_up(void)
         ck_assert(hf_dialogue_publish(dialogue, 0, 1));
     }
     ck_assert_uint_eq(dialogue->outcomes.warnings, 1);
-    hf_assert_mentions(dialogue->outcomes.warning.text, "notification_topic");
+    hf_assert_contains(dialogue->outcomes.warning.text, "notification_topic");
 }
 
 START_TEST(a_refused_notification_is_given_up)
@@ -291,8 +291,8 @@ START_TEST(a_relayed_message_that_is_too_large_is_named)
     message.qos = 0;
     hf_dialogue_send(dialogue, 0, message);
     hf_dialogue_wait(dialogue, 0);
-    hf_assert_mentions(dialogue->outcomes.warning.text, "on t was not sent");
-    hf_assert_mentions(dialogue->outcomes.warning.text, "bridge_max_packet_size is 1000");
+    hf_assert_contains(dialogue->outcomes.warning.text, "on t was not sent");
+    hf_assert_contains(dialogue->outcomes.warning.text, "bridge_max_packet_size is 1000");
     ck_assert_uint_eq(dialogue->outcomes.verdicts, 0);
 }
 END_TEST

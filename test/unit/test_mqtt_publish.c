@@ -132,7 +132,7 @@ START_TEST(what_cannot_pass_is_not_sent)
     ck_assert_uint_eq(dialogue->outcomes.verdicts, 0);
     hf_dialogue_wait(dialogue, 0);
     ck_assert_int_eq(dialogue->outcomes.verdict[1], HF_VERDICT_NEVER);
-    hf_assert_mentions(dialogue->outcomes.reason.text, never_cases[_i].reason);
+    hf_assert_contains(dialogue->outcomes.reason.text, never_cases[_i].reason);
     /* This one just fits, but would not with an alias. */
     send_on("topic", 2, "12345678");
     hf_dialogue_expect(dialogue, "32 12 0005'topic' 0041 00 '12345678'");

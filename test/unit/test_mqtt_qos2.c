@@ -103,7 +103,7 @@ START_TEST(a_server_that_ignores_qos_2_gets_qos_1)
         hf_dialogue_drain(dialogue);
         hf_dialogue_say(dialogue, "d0 00");
     }
-    hf_assert_mentions(dialogue->session.link.cause.text, "does not answer QoS 2");
+    hf_assert_contains(dialogue->session.link.cause.text, "does not answer QoS 2");
     hf_dialogue_reconnect(dialogue, HF_RESUMED);
     hf_dialogue_publish(dialogue, 1, 2);
     hf_dialogue_expect(dialogue, "3207 0001't' 0041 00 'x'");
