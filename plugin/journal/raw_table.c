@@ -18,6 +18,8 @@
 #define CHECKSUM_CRC32C 1
 /* A key, and eight bytes for its sequence and kind. */
 #define FULL_KEY (HF_KEY_SIZE + 8)
+/* Its three sizes and its key. */
+#define LONGEST_ENTRY_HEAD (2 + 5 + FULL_KEY)
 #define LARGEST_BLOCK (UINT64_C(1) << 29)
 /* How often the file's size may be gone through, in searches that find nothing. */
 #define MOST_PASSES 256
@@ -54,6 +56,22 @@ static bool starts_with_plain_entry(struct hf_bytes bytes)
     return !in.failed && key.data[HF_KEY_SIZE] <= 1 && key.data[FULL_KEY - 1] == 0;
 }
 
+/* LZ4 begins with a run of bytes as they are, whose length goes on while it is 15 or 255. */
+static bool starts_with_lz4_entry(struct hf_bytes bytes)
+{
+    struct hf_scanner in = {.rest = bytes};
+    uint8_t head[LONGEST_ENTRY_HEAD];
+
+    for (bool more = hf_scan_uint(&in, 1) >> 4 == 15; more;)
+        more = hf_scan_uint(&in, 1) == 255;
+    if (!starts_with_entry(in.rest))
+        return false;
+    const int size = LZ4_decompress_safe_partial((const char *)bytes.data, (char *)head,
+                                                 (int)HF_MIN(bytes.size, LARGEST_BLOCK),
+                                                 sizeof head, sizeof head);
+    return size > 0 && starts_with_plain_entry((struct hf_bytes){head, (size_t)size});
+}
+
 /* How much of `rest` a data block that starts it could take; 0 if none can. */
 static size_t longest_block(struct hf_bytes rest)
 {
@@ -62,16 +80,9 @@ static size_t longest_block(struct hf_bytes rest)
 
     if (starts_with_plain_entry(rest))
         return rest.size;
-    if (in.failed || in.rest.size < 4 || full_size > LARGEST_BLOCK)
+    if (in.failed || in.rest.size < 4 || full_size > LARGEST_BLOCK ||
+        (hf_little(in.rest.data, 4) != ZSTD_MAGICNUMBER && !starts_with_lz4_entry(in.rest)))
         return 0;
-    if (hf_little(in.rest.data, 4) != ZSTD_MAGICNUMBER) {
-        /* LZ4 begins with a run of bytes as they are, whose length goes on while it is 15 or 255.
-         */
-        for (bool more = hf_scan_uint(&in, 1) >> 4 == 15; more;)
-            more = hf_scan_uint(&in, 1) == 255;
-        if (!starts_with_entry(in.rest))
-            return 0;
-    }
     return (size_t)HF_MIN(full_size + 2 * TRAILER, rest.size);
 }
 
