@@ -58,12 +58,13 @@ START_TEST(tcp_timers_are_set)
 }
 END_TEST
 
-/* The large message needs over twice the time after which Mosquitto drops a silent client. */
+/* One window of the small ones is more than may go at once, however slow the machine. The large one
+ * needs over twice the time after which Mosquitto drops a silent client. */
 static const struct {
     bool tls;
     size_t padding;
     unsigned count;
-} loads[] = {{false, 10, 300}, {true, 128000, 1}};
+} loads[] = {{false, 300, 40}, {true, 128000, 1}};
 
 START_TEST(bandwidth_holds_for_messages_of_any_size)
 {
