@@ -9,6 +9,7 @@ chmod 1777 "$reports"
 log="log_path=$reports/report"
 here=$(cd "$(dirname "$0")" && pwd)
 export ASAN_OPTIONS="$log" UBSAN_OPTIONS="$log" TSAN_OPTIONS="$log suppressions=$here/tsan.supp"
+export LSAN_OPTIONS="suppressions=$here/lsan.supp print_suppressions=0"
 
 status=0
 "$@" || status=$?

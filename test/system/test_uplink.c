@@ -63,7 +63,9 @@ START_TEST(a_full_window_arrives_once_and_in_order)
     const size_t version = (size_t)_i / 2;
 
     start("", versions[version].line);
-    subscriber = subscribe("data/readings");
+    /* At QoS 2 Mosquitto 2.0.11 overruns an MQTT 5 subscriber that lags, which then hangs up. */
+    subscriber = hf_subscriber_new((struct hf_subscriber_options){
+        .client = {.port = broker->port, .v311 = true}, .pattern = "data/readings"});
     ck_assert_str_eq(sender->info.protocol, versions[version].name);
     ck_assert_uint_eq(sender->info.max_inflight, versions[version].max_inflight);
     ck_assert(sender->info.reports_refusals == (version == 0));
