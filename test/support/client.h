@@ -11,7 +11,9 @@
 
 struct hf_client_options {
     uint16_t port;
-    bool v311;           /* MQTT 5 otherwise. */
+    /* MQTT 3.1.1 in place of 5. Set it to take over 1,000 messages at QoS 2: Mosquitto 2.0.11
+     * overruns the Receive Maximum of a subscriber that lags, which then hangs up. */
+    bool v311;
     const char *session; /* A client id whose session outlives the connection; NULL for none. */
     const char *username;
     const char *password;

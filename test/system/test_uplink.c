@@ -63,7 +63,6 @@ START_TEST(a_full_window_arrives_once_and_in_order)
     const size_t version = (size_t)_i / 2;
 
     start("", versions[version].line);
-    /* At QoS 2 Mosquitto 2.0.11 overruns an MQTT 5 subscriber that lags, which then hangs up. */
     subscriber = hf_subscriber_new((struct hf_subscriber_options){
         .client = {.port = broker->port, .v311 = true}, .pattern = "data/readings"});
     ck_assert_str_eq(sender->info.protocol, versions[version].name);

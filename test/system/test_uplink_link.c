@@ -18,8 +18,8 @@ static void set_up_relay(void)
 {
     broker = hf_broker_new();
     hf_broker_start(broker);
-    subscriber = hf_subscriber_new(
-        (struct hf_subscriber_options){.client.port = broker->port, .pattern = "data/#"});
+    subscriber = hf_subscriber_new((struct hf_subscriber_options){
+        .client = {.port = broker->port, .v311 = true}, .pattern = "data/#"});
     relay = hf_relay_new(broker->port);
 }
 
