@@ -172,6 +172,8 @@ static enum hf_status read_fields(struct draft *draft, json_t *object, struct hf
 {
     const json_t *topic = json_object_get(object, "topic");
 
+    if (json_is_array(object))
+        return hf_fail(err, HF_EINVAL, "it is an array; `jq -c '.[]'` makes it one object a line");
     if (topic == NULL || json_is_null(topic))
         return hf_fail(err, HF_EINVAL, "it has no \"topic\"; for bare payloads, use --topic");
     for (void *at = json_object_iter(object); at != NULL; at = json_object_iter_next(object, at)) {

@@ -65,7 +65,7 @@ static const struct {
 } bad_lines[] = {
     {"{\"topic\":null,\"payload\":\"\"}", "no \"topic\""},
     {"{\"topic\":\"a\"", "not JSON"},
-    {"[]", "no \"topic\""},
+    {"[]", "one object a line"},
     {"{\"topic\":\"a\"}", "needs either"},
     {"{\"topic\":\"a/#\",\"payload\":\"\"}", "wildcard"},
     {"{\"topic\":\"a\\u0000\",\"payload\":\"\"}", "control character"},
