@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "holdfast/control.h"
+#include "holdfast/rules.h"
 #include "holdfast/thread.h"
 #include "session.h"
 
@@ -52,19 +53,24 @@ static json_t *ask(const char *dir, json_t *request, struct hf_error *err)
     return status == HF_OK ? result : NULL;
 }
 
-/* Listing reads the disk, so it is done when a count has changed, and otherwise seldom. */
-static void refresh_parked(struct hf_feed *feed, json_t *connections)
+static void note_count(json_t *counts, const char *name, json_t *count)
 {
+    if (json_integer_value(count) > 0)
+        json_object_set_new(counts, name, json_copy(count));
+}
+
+/* Listing reads the disk, so it is done when a count has changed, and otherwise seldom. */
+static void refresh_parked(struct hf_feed *feed, const json_t *status)
+{
+    json_t *connections = json_object_get(status, "connections");
     json_t *counts = json_object();
     const char *name;
     json_t *value;
     struct hf_error err;
 
-    json_object_foreach (connections, name, value) {
-        json_t *count = json_object_get(value, "parked");
-        if (json_integer_value(count) > 0)
-            json_object_set_new(counts, name, json_copy(count));
-    }
+    json_object_foreach (connections, name, value)
+        note_count(counts, name, json_object_get(value, "parked"));
+    note_count(counts, HF_RULES_CONNECTION, json_object_get(status, "rules_parked"));
     if (!json_equal(counts, feed->parked_counts) ||
         hf_clock_ms() - feed->parked_ms >= PARKED_PERIOD_MS) {
         json_object_clear(feed->parked);
@@ -95,7 +101,7 @@ static void fetch(struct hf_feed *feed)
     if (status == NULL)
         hf_make_printable(err.text);
     else if (feed->list_parked)
-        refresh_parked(feed, connections);
+        refresh_parked(feed, status);
 
     pthread_mutex_lock(&feed->lock);
     feed->latest_ms = hf_clock_ms();

@@ -61,6 +61,19 @@ START_TEST(parked_messages_are_listed_with_their_reasons)
 }
 END_TEST
 
+START_TEST(what_a_rule_without_a_connection_parks_is_listed)
+{
+    hf_site_start((struct hf_site_plan){
+        .connection =
+            "rule r\non raw\nsql SELECT payload->>'a' AS a FROM message\npublish cooked"});
+    struct hf_serve serve = hf_serve_start(site.gateway->journal_dir);
+
+    hf_site_say("raw", "not JSON");
+    hf_assert_eventually(shows(&serve, "/status.json", "\"$rules\":[{\"topic\":\"raw\""));
+    hf_serve_stop(&serve);
+}
+END_TEST
+
 START_TEST(a_stopped_broker_is_reported_and_its_journal_left_alone)
 {
     char event[sizeof(struct inotify_event) + 256];
@@ -202,6 +215,7 @@ Suite *hf_test_suite(void)
 
     tcase_add_test(gateway, metrics_follow_an_outage_and_its_end);
     tcase_add_test(gateway, parked_messages_are_listed_with_their_reasons);
+    tcase_add_test(gateway, what_a_rule_without_a_connection_parks_is_listed);
     tcase_add_test(gateway, a_stopped_broker_is_reported_and_its_journal_left_alone);
     tcase_add_test(gateway, a_hung_broker_holds_up_neither_a_scrape_nor_the_exit);
     tcase_add_test(server, requests_get_the_right_answers);

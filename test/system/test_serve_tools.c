@@ -51,6 +51,7 @@ START_TEST(the_page_shows_every_figure_and_keeps_text_as_text)
         "class=\"trace\" d=\"M",
         "peak 12,345",
         "2 messages parked",
+        "<code>raw/1</code><span>malformed JSON</span>",
         "<code>a/&lt;script&gt;alert(1)&lt;/script&gt;</code>",
         "&lt;u&gt;too large&lt;/u&gt;",
         "<h2>&lt;b&gt;\"sat",
