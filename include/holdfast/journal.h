@@ -151,7 +151,8 @@ void hf_reader_free(struct hf_reader *reader);
 /* Reads the first unsettled record at or after *position, and sets *position to its own. The
  * record's bytes are valid until the reader's next call.
  *
- * Errors: HF_ENOTFOUND (there is none; *err is left alone), HF_EBUSY, HF_EIO, HF_ENOMEM. */
+ * Errors: HF_ENOTFOUND (there is none; *err is left alone), HF_EBUSY (try again: the journal is
+ *         being healed or reopened), HF_EIO (only if it is read-only), HF_ENOMEM. */
 enum hf_status hf_reader_read(struct hf_reader *reader, uint64_t *position,
                               struct hf_record *record, struct hf_error *err);
 
@@ -176,6 +177,7 @@ struct hf_journal_stats {
     uint64_t bytes;        /* Of the whole folder. */
     uint64_t room;         /* Bytes until it counts as full. */
     uint64_t refused;      /* Survives restarts. */
+    uint64_t damaged;      /* Records lost to damage, in all queues, held ones too. */
     struct hf_error fault; /* Why appends are being refused; empty if they are not. */
     /* The folder of damaged files, from when damage is met until someone removes it; else empty. */
     struct hf_error damaged_dir;

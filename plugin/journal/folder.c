@@ -110,6 +110,22 @@ enum hf_status hf_folder_open(const char *dir, enum hf_folder_use use, int *fd,
     return status;
 }
 
+enum hf_status hf_folder_restore(const char *dir, int fd, struct hf_error *err)
+{
+    struct stat about;
+    int fresh = -1;
+
+    if (fstat(fd, &about) != 0 || about.st_nlink > 0)
+        return HF_OK;
+    enum hf_status status = hf_folder_open(dir, HF_FOLDER_CREATE, &fresh, err);
+    if (status != HF_OK)
+        return status;
+    if (dup3(fresh, fd, O_CLOEXEC) < 0)
+        status = hf_fail_errno(err, "open the journal folder", dir);
+    close(fresh);
+    return status;
+}
+
 enum hf_status hf_folder_mark(int fd, struct hf_error *err)
 {
     struct hf_buffer text = {0};
@@ -260,6 +276,7 @@ bool hf_folder_usage(int fd, struct hf_usage *usage)
             continue;
         const uint64_t size = HF_MAX((uint64_t)file.st_size, (uint64_t)file.st_blocks * 512);
         usage->total += size;
+        usage->has_log |= has_extension(entry->d_name, ".log");
         if (has_extension(entry->d_name, ".log"))
             usage->logs += size;
         else if (has_extension(entry->d_name, ".sst"))

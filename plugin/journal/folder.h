@@ -33,6 +33,10 @@ enum hf_folder_use {
 enum hf_status hf_folder_open(const char *dir, enum hf_folder_use use, int *fd,
                               struct hf_error *err);
 
+/* If the folder has been deleted, makes it anew under the same descriptor. Errors: as for opening.
+ */
+enum hf_status hf_folder_restore(const char *dir, int fd, struct hf_error *err);
+
 /* Whether there is a store, or what is left of one. */
 bool hf_folder_has_store(int fd);
 
@@ -98,6 +102,7 @@ struct hf_usage {
     uint64_t logs;
     uint64_t tables;
     uint64_t ballast;
+    bool has_log;
     bool has_damaged; /* Files that were set aside are in none of the figures. */
 };
 

@@ -32,6 +32,15 @@ enum hf_status hf_check(struct hf_journal *journal, struct hf_error *err)
     return status;
 }
 
+enum hf_status hf_meet_damage(struct hf_journal *journal, struct hf_error *err)
+{
+    if (journal->options.read_only)
+        return hf_fail(err, HF_EIO, "%s; " HF_HOW_TO_HEAL, err->text);
+    if (!atomic_exchange(&journal->is_suspect, true))
+        hf_bell_ring(&journal->keeper.bell);
+    return HF_EBUSY;
+}
+
 static struct salvaged *salvaged_of(const struct hf_healing *healing, uint32_t queue)
 {
     struct salvaged *all = (void *)healing->salvaged.data;

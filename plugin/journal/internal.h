@@ -20,6 +20,7 @@
 
 #define HF_KIB INT64_C(1024)
 #define HF_MIB (1024 * HF_KIB)
+#define HF_HOW_TO_HEAL "start the broker, or run `holdfast repair`"
 
 struct hf_queue {
     struct hf_journal *journal;
@@ -132,8 +133,8 @@ struct hf_journal {
 
     struct hf_fair_lock write_lock;
     atomic_bool writable; /* Changes under write_lock. */
-    _Atomic uint64_t
-        mishaps; /* How often writes were stopped, which may lose what was not synced. */
+    /* How often writes were stopped, which may lose what was not synced. */
+    _Atomic uint64_t mishaps;
     struct hf_buffer scratch;
     struct hf_runway runway;
 
@@ -272,7 +273,7 @@ bool hf_load_value(struct hf_journal *journal, struct hf_key key, struct hf_byte
 /* Takes from the spare whatever is later there. */
 enum hf_status hf_load_spare(struct hf_journal *journal, struct hf_error *err);
 
-/* heal.c. For the opener, and then the keeper, but for the last. */
+/* heal.c. For the opener, and then the keeper, but for the last two. */
 /* As hf_inspect(), which is thorough if the store is suspect. */
 enum hf_status hf_check(struct hf_journal *journal, struct hf_error *err);
 /* Rebuilds the closed store. On entry *err says what the damage is. */
@@ -280,6 +281,9 @@ enum hf_status hf_heal(struct hf_journal *journal, struct hf_error *err);
 /* Once it is open and loaded again. */
 void hf_count_loss(struct hf_journal *journal);
 void hf_healing_free(struct hf_healing *healing);
+/* After a read that failed as *err says. Yields HF_EBUSY, or HF_EIO if there is no keeper to heal.
+ */
+enum hf_status hf_meet_damage(struct hf_journal *journal, struct hf_error *err);
 /* Writes off records that a reader has missed. Those settled in the meantime do not count. */
 void hf_pass_damage(struct hf_queue *queue, struct hf_range range);
 

@@ -163,6 +163,8 @@ void hf_journal_stats(struct hf_journal *journal, struct hf_journal_stats *stats
         .refused = journal->totals.refused,
         .fault = journal->fault_cause,
     };
+    for (const struct hf_queue *queue = journal->queues; queue != NULL; queue = queue->next)
+        stats->damaged += queue->state.fates[HF_FATE_DAMAGED];
     if (journal->space.usage.has_damaged)
         hf_error_set(&stats->damaged_dir, "%s/" HF_JOURNAL_DAMAGED_DIR, journal->dir);
     /* What is on offer does not fit, though something smaller would. */

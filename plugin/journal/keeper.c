@@ -32,17 +32,50 @@ struct keeper {
     int64_t dropped_ms;
 };
 
+/* Memory has the newest records whatever has become of the logs, so they go to a table before the
+ * store is closed. Not if a write has failed since there were `mishaps`: that could abort. */
+static void stop_and_flush(struct hf_journal *journal, uint64_t mishaps,
+                           const struct hf_error *cause)
+{
+    struct hf_error ignored;
+
+    hf_stop_writes(journal, HF_EIO, cause);
+    if (journal->mishaps != mishaps + 1 ||
+        hf_folder_restore(journal->dir, journal->folder, &ignored) != HF_OK)
+        return;
+    hf_folder_set_ballast(journal->folder, 0);
+    hf_store_flush(journal->store, &ignored);
+}
+
+/* RocksDB would go on writing to a deleted log, and all of that would be gone at the next start. */
+static void check_log(struct hf_journal *journal)
+{
+    const uint64_t mishaps = journal->mishaps;
+    struct hf_usage usage;
+
+    /* A listing could otherwise miss both a log and its successor. */
+    hf_lock_writes(journal);
+    const bool is_gone =
+        journal->writable && hf_folder_usage(journal->folder, &usage) && !usage.has_log;
+    hf_unlock_writes(journal);
+    if (is_gone)
+        stop_and_flush(journal, mishaps,
+                       &(struct hf_error){"the journal's *.log file, which holds messages, has "
+                                          "been deleted"});
+}
+
 /* A read has failed. If the files are sound after all, nobody need be refused. */
 static void check_suspicion(struct keeper *keeper)
 {
     struct hf_journal *journal = keeper->journal;
+    const uint64_t mishaps = journal->mishaps;
     struct hf_error cause;
 
     if (!journal->is_suspect || !journal->writable || hf_clock_ms() < keeper->check_due_ms)
         return;
     journal->healing.is_due = hf_check(journal, &cause) == HF_EFORMAT;
     if (journal->healing.is_due)
-        hf_stop_writes(journal, HF_EIO, &cause);
+        stop_and_flush(journal, mishaps, &cause);
     else
         keeper->check_due_ms = hf_clock_ms() + CHECK_INTERVAL_MS;
 }
@@ -155,6 +188,10 @@ static bool keep_room(struct keeper *keeper)
 
     hf_trim_journal(journal);
     struct hf_space space = hf_space_measure(journal);
+    if (!space.usage.has_log)
+        check_log(journal);
+    if (!journal->writable)
+        return true;
     hf_space_tend_ballast(journal, &space);
 
     pthread_mutex_lock(&journal->lock);
@@ -210,5 +247,6 @@ void *hf_keeper_run(void *argument)
         tell_end_of_dropping(&keeper);
         poll(&bell, 1, is_busy ? BUSY_INTERVAL_MS : IDLE_INTERVAL_MS);
     }
+    check_log(journal);
     return NULL;
 }

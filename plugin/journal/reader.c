@@ -68,9 +68,10 @@ static enum hf_status fill_window(struct hf_reader *reader, uint64_t from, struc
 
     empty_window(reader);
     pthread_rwlock_rdlock(&journal->store_lock);
-    if (journal->store == NULL && journal->options.read_only)
+    const bool is_open = journal->store != NULL;
+    if (!is_open && journal->options.read_only)
         status = hf_fault_get(journal, err);
-    else if (journal->store == NULL)
+    else if (!is_open)
         status = hf_fail(err, HF_EBUSY, "the journal is waiting to be reopened");
     else if (end == from + 1)
         status = hf_store_get(journal->store, first, keep, reader, err);
@@ -78,8 +79,8 @@ static enum hf_status fill_window(struct hf_reader *reader, uint64_t from, struc
         status = hf_store_scan(journal->store, first, hf_record_key(queue, end), keep, reader, err);
     pthread_rwlock_unlock(&journal->store_lock);
 
-    if (status == HF_EIO && !atomic_exchange(&journal->is_suspect, true))
-        hf_bell_ring(&journal->keeper.bell);
+    if (status == HF_EIO && is_open)
+        status = hf_meet_damage(journal, err);
     if (reader->window.failed) {
         empty_window(reader);
         return hf_fail_memory(err);

@@ -122,8 +122,12 @@ static void add_to_log(void *context, const struct hf_entry *entry)
 
 static void add_record_to_log(void *context, const struct hf_entry *entry)
 {
-    if (entry->key.kind == HF_KEY_RECORD)
-        add_to_log(context, entry);
+    const struct rebuilding *work = context;
+
+    if (entry->key.kind != HF_KEY_RECORD)
+        return;
+    work->found(work->context, entry);
+    add_to_log(context, entry);
 }
 
 static enum hf_status write_log(struct rebuilding *work)
@@ -152,6 +156,7 @@ static void add_record_to_table(void *context, const struct hf_entry *entry)
     if (entry->key.kind != HF_KEY_RECORD || !entry->is_put ||
         (table->has_entries && hf_compare_keys(entry->key, table->last.key) <= 0))
         return;
+    work->found(work->context, entry);
     hf_table_writer_put(work->writer, entry->key, entry->value);
     table->last = (struct hf_entry){.key = entry->key, .is_put = true};
     if (!table->has_entries)
@@ -160,7 +165,8 @@ static void add_record_to_table(void *context, const struct hf_entry *entry)
 }
 
 /* Copies the records that can be read to a new table, and describes that in work->table. */
-static enum hf_status rewrite_table(struct rebuilding *work, const struct hf_file *old)
+static enum hf_status rewrite_table(struct rebuilding *work, const struct hf_file *old,
+                                    bool was_sound)
 {
     const struct hf_file fresh = hf_file_of(HF_FILE_TABLE, ++work->last_number);
     enum hf_soundness soundness;
@@ -173,6 +179,8 @@ static enum hf_status rewrite_table(struct rebuilding *work, const struct hf_fil
     const enum hf_status written = hf_table_writer_end(work->writer, work->err);
     if (status == HF_OK)
         status = written;
+    if (status == HF_OK && was_sound && soundness != HF_SOUND)
+        status = hf_fail(work->err, HF_EIO, "%s reads differently each time", old->name);
     if (status != HF_OK || !work->table.has_entries)
         return status;
     work->table.size = hf_folder_file_size(work->folder, HF_DRAFT_FILE);
@@ -182,7 +190,7 @@ static enum hf_status rewrite_table(struct rebuilding *work, const struct hf_fil
 static enum hf_status replace_damaged(struct rebuilding *work, const struct hf_file *file)
 {
     if (file->kind == HF_FILE_TABLE) {
-        const enum hf_status status = rewrite_table(work, file);
+        const enum hf_status status = rewrite_table(work, file, false);
         if (status != HF_OK)
             return status;
         if (work->table.has_entries)
@@ -218,7 +226,7 @@ static enum hf_status place_tables(struct rebuilding *work)
             tables[i].level = HF_LAST_LEVEL;
             previous = &tables[i];
         } else if (tables[i].lacks_sequences) {
-            const enum hf_status status = rewrite_table(work, &old);
+            const enum hf_status status = rewrite_table(work, &old, true);
             if (status != HF_OK)
                 return status;
             tables[i] = work->table;

@@ -47,7 +47,7 @@ static void adopt_limits(struct hf_journal *journal)
 static enum hf_status open_folder(struct hf_journal *journal, struct hf_error *err)
 {
     if (journal->folder >= 0)
-        return HF_OK;
+        return hf_folder_restore(journal->dir, journal->folder, err);
     const bool create = !journal->options.existing_only && !journal->options.read_only;
     const enum hf_status status = hf_folder_open(
         journal->dir, create ? HF_FOLDER_CREATE : HF_FOLDER_TAKE, &journal->folder, err);
@@ -81,8 +81,7 @@ static enum hf_status make_sound(struct hf_journal *journal, struct hf_error *er
     }
     hf_load_spare(journal, &ignored);
     if (journal->options.read_only)
-        return hf_fail(err, HF_EFORMAT, "%s; start the broker, or run `holdfast repair`",
-                       err->text);
+        return hf_fail(err, HF_EFORMAT, "%s; " HF_HOW_TO_HEAL, err->text);
     return hf_heal(journal, err);
 }
 

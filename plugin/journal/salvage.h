@@ -23,7 +23,8 @@ enum hf_status hf_inspect(int folder, const struct hf_store_options *options, bo
  * fails or is cut short, hf_inspect() finds damage, and it can be done again.
  *
  * Before it writes anything, `found` visits every record that can be read, and then the newest
- * value of each other key.
+ * value of each other key. Later it visits each record that is copied, since a worn disk may give
+ * at the second reading what it withheld at the first.
  *
  * Errors: HF_EFULL, HF_EIO, HF_ENOMEM. */
 enum hf_status hf_rebuild(int folder, const struct hf_store_options *options, hf_entry_visit *found,

@@ -73,6 +73,8 @@ enum hf_status hf_store_get(struct hf_store *store, struct hf_key key, hf_store_
 /* Deletes the table files that hold nothing outside first to last. */
 enum hf_status hf_store_delete_files(struct hf_store *store, struct hf_key first,
                                      struct hf_key last, struct hf_error *err);
+/* Writes what memory holds of the logs to a table, which empties them. Blocks. */
+enum hf_status hf_store_flush(struct hf_store *store, struct hf_error *err);
 /* Empties the logs and compacts the staged files, without their trash. Up to a unit of them may
  * stay staged. Blocks. */
 enum hf_status hf_store_compact_staged(struct hf_store *store, struct hf_error *err);

@@ -71,7 +71,7 @@ static void await_moves(struct hf_store *store)
     }
 }
 
-enum hf_status hf_store_compact_staged(struct hf_store *store, struct hf_error *err)
+enum hf_status hf_store_flush(struct hf_store *store, struct hf_error *err)
 {
     rocksdb_flushoptions_t *options = rocksdb_flushoptions_create();
     char *cause = NULL;
@@ -79,10 +79,17 @@ enum hf_status hf_store_compact_staged(struct hf_store *store, struct hf_error *
     rocksdb_flushoptions_set_wait(options, 1);
     rocksdb_flush(store->db, options, &cause);
     rocksdb_flushoptions_destroy(options);
-    for (int level = 0; level < HF_LAST_LEVEL && cause == NULL; level++)
+    return hf_store_outcome(cause, "compact", err);
+}
+
+enum hf_status hf_store_compact_staged(struct hf_store *store, struct hf_error *err)
+{
+    const enum hf_status status = hf_store_flush(store, err);
+
+    for (int level = 0; level < HF_LAST_LEVEL && status == HF_OK; level++)
         compact_level(store, level);
     await_moves(store);
-    return hf_store_outcome(cause, "compact", err);
+    return status;
 }
 
 void hf_store_compact(struct hf_store *store, struct hf_key first, struct hf_key last)
