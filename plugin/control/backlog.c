@@ -89,7 +89,8 @@ static enum hf_status take_step(struct walk *walk, size_t budget, visitor *visit
     hf_reader_free(reader);
     if (walk->batch.failed || walk->positions.failed)
         return hf_fail_memory(err);
-    return status;
+    /* What has been done is reported, and the next step waits for the journal. */
+    return status == HF_EBUSY && walk->count > 0 ? HF_OK : status;
 }
 
 static enum hf_status end_walk(struct walk *walk, enum hf_status status, json_t **result,
@@ -311,7 +312,8 @@ static enum hf_status transfer(const struct hf_scene *scene, const json_t *reque
         status = take_step(&walk, WRITE_SIZE, copy, err);
     if (status == HF_OK)
         status = write_batch(scene, &to, hf_buffer_bytes(&walk.batch), &walk, err);
-    return end_walk(&walk, status, result, err);
+    /* Writes resume after a healing, and no record is transferred twice. */
+    return end_walk(&walk, status == HF_EIO ? HF_EBUSY : status, result, err);
 }
 
 /* What a rule has parked leaves only through that rule, and so only while the broker runs. */

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "commands.h"
 #include "desk.h"
@@ -32,10 +33,14 @@ static enum hf_status handle(void *context, const json_t *request, json_t **resu
     return hf_command_run(&control->scene, control->meters, request, result, err);
 }
 
-static void open_socket(struct hf_control *control)
+static void keep_socket_open(struct hf_control *control)
 {
     const char *dir = control->scene.config->journal_dir;
 
+    if (control->desk.listener >= 0 && hf_socket_is_there(dir))
+        return;
+    if (control->desk.listener >= 0)
+        close(control->desk.listener);
     control->desk.listener = hf_socket_listen(dir);
     if (control->desk.listener < 0 && !control->complained)
         hf_log(&control->host->log, HF_LOG_WARNING,
@@ -100,8 +105,7 @@ static void *run(void *argument)
         if (now_ms >= sample_ms) {
             sample_ms = now_ms + SAMPLE_MS;
             sample(control, now_ms);
-            if (control->desk.listener < 0)
-                open_socket(control);
+            keep_socket_open(control);
         }
         hf_desk_prepare(&control->desk, fds);
         hf_fair_unlock(&control->scene_lock);
@@ -135,13 +139,13 @@ enum hf_status hf_control_start(const struct hf_scene *scene, const struct hf_ho
         return hf_fail_memory(err);
     *control = (struct hf_control){
         .host = host,
-        .desk = {.handle = handle, .context = control},
+        .desk = {.listener = -1, .handle = handle, .context = control},
         .published = json_object(),
         .scene_lock = HF_FAIR_LOCK_INIT,
     };
     hf_control_suspend(control);
     hf_control_resume(control, scene);
-    open_socket(control);
+    keep_socket_open(control);
 
     enum hf_status status = hf_bell_init(&control->stop, err);
     if (status == HF_OK && control->published == NULL)

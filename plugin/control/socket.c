@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -76,14 +77,26 @@ int hf_socket_connect(const char *dir)
     return open_socket(dir, connect_patiently);
 }
 
+static void write_path(const char *dir, char path[PATH_MAX])
+{
+    snprintf(path, PATH_MAX, "%s/" NAME, dir);
+}
+
+bool hf_socket_is_there(const char *dir)
+{
+    char path[PATH_MAX];
+    struct stat about;
+
+    write_path(dir, path);
+    return stat(path, &about) == 0 && S_ISSOCK(about.st_mode);
+}
+
 void hf_socket_remove(const char *dir)
 {
-    const int dir_fd = open(dir, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    char path[PATH_MAX];
 
-    if (dir_fd >= 0) {
-        unlinkat(dir_fd, NAME, 0);
-        close(dir_fd);
-    }
+    write_path(dir, path);
+    unlink(path);
 }
 
 void hf_socket_put(struct hf_buffer *buffer, const json_t *value, json_t *carrier)

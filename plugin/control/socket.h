@@ -1,4 +1,5 @@
-/* The socket in the journal's folder. Both calls return a descriptor, or -1 with errno set. */
+/* The socket in the journal's folder. The first two calls return a descriptor, or -1 with errno
+ * set. */
 #ifndef HOLDFAST_CONTROL_SOCKET_H
 #define HOLDFAST_CONTROL_SOCKET_H
 
@@ -9,6 +10,7 @@
 /* Replaces what a killed broker left behind, so the caller must hold the journal. Non-blocking. */
 int hf_socket_listen(const char *dir);
 int hf_socket_connect(const char *dir);
+bool hf_socket_is_there(const char *dir);
 void hf_socket_remove(const char *dir);
 
 /* Appends value as one line, and behind it the batch that carrier has, if any: see batch.h.

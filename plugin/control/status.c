@@ -12,7 +12,6 @@
 struct load {
     double bytes;
     double bytes_per_s;
-    uint64_t damaged;
 };
 
 static bool is_configured(const struct hf_config *config, const char *name)
@@ -124,7 +123,6 @@ static json_t *describe_queues(struct hf_journal *journal, const char *name, con
                                const struct hf_tally *tally, bool brief, struct load *load)
 {
     load->bytes += (double)tally->bytes;
-    load->damaged += tally->by_fate[HF_FATE_DAMAGED];
     return json_pack(
         "{ss so so so so so so so so so}", "state", state, "accepted", count(tally->accepted),
         "delivered", count(tally->delivered), "queued", count(tally->queued), "parked",
@@ -186,7 +184,7 @@ static json_t *describe_unconfigured(const struct hf_scene *scene, const char *n
 static json_t *describe_journal(const struct hf_scene *scene, const struct load *load)
 {
     struct hf_journal_stats stats;
-    double hours = -1;
+    double hours = INFINITY;
 
     hf_journal_stats(scene->journal, &stats);
     if (load->bytes_per_s > 0) {
@@ -194,12 +192,12 @@ static json_t *describe_journal(const struct hf_scene *scene, const struct load 
         hours = (double)stats.room / (load->bytes_per_s * compression) / 3600;
     }
     /* With the broker down the limits are not known, and so neither is the room. */
-    return json_pack("{so so so so sb so so so}", "damaged", count(load->damaged), "damaged_dir",
+    return json_pack("{so so so so sb so so so}", "damaged", count(stats.damaged), "damaged_dir",
                      hf_json_text(stats.damaged_dir), "bytes", count(stats.bytes), "refused",
                      count(stats.refused), "full", stats.fault.text[0] != '\0', "error",
                      hf_json_text(stats.fault), "room_bytes",
                      scene->config != NULL ? count(stats.room) : json_null(), "room_hours",
-                     amount_or_null(isfinite(hours) ? hours : -1));
+                     isfinite(hours) ? json_real(round(hours * 1e4) / 1e4) : json_null());
 }
 
 static json_t *describe_watch(struct hf_watch *watch)

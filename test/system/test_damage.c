@@ -17,6 +17,16 @@ static const char *journal_file(const char *pattern)
     return hf_largest_file(site.gateway->journal_dir, pattern);
 }
 
+static uint64_t count_damaged(void)
+{
+    json_t *status = hf_status_json(site.gateway);
+    const json_int_t count =
+        json_integer_value(json_object_get(json_object_get(status, "journal"), "damaged"));
+
+    json_decref(status);
+    return (uint64_t)count;
+}
+
 /* Leaves the gateway stopped, with most messages in tables and the last in the log. */
 static void queue_and_stop(const struct hf_disk *disk)
 {
@@ -119,6 +129,55 @@ START_TEST(damage_that_comes_while_it_runs_is_found_passed_and_cleared)
     hf_site_restart();
     hf_await_state("up");
     hf_command("status");
+}
+END_TEST
+
+START_TEST(a_socket_that_is_deleted_in_use_is_made_anew)
+{
+    hf_site_start((struct hf_site_plan){0});
+    hf_await_state("up");
+    hf_harm(hf_path(site.gateway->journal_dir, "control.sock"), HF_HARM_DELETE);
+    hf_command("status");
+}
+END_TEST
+
+static uint64_t count_lines(const char *text)
+{
+    uint64_t count = 0;
+
+    for (; *text != '\0'; text++)
+        count += *text == '\n';
+    return count;
+}
+
+START_TEST(commands_carry_on_past_damage)
+{
+    queue_and_stop(NULL);
+    hf_harm(hf_nth_file(site.gateway->journal_dir, "*.sst", 0), HF_HARM_FLIP_MIDDLE);
+    hf_assert_contains(hf_command_fails(1, "export", "cloud")->errors, "holdfast repair");
+
+    uint64_t count;
+    if (_i == 0) {
+        hf_broker_start(site.gateway);
+        count = count_lines(hf_command("export", "cloud")->output);
+    } else {
+        count =
+            strtoull(hf_command("purge", "cloud", "--yes")->output + strlen("purged"), NULL, 10);
+    }
+    ck_assert_uint_lt(count, COUNT);
+    ck_assert_uint_eq(count + count_damaged(), COUNT);
+}
+END_TEST
+
+START_TEST(held_messages_that_are_lost_are_counted)
+{
+    hf_site_start((struct hf_site_plan){
+        .connection = "gate g sensor_data/# 1h 1h\nrule r\non trigger\nsql SELECT 1 AS a\nopen g"});
+    hf_site_publish(50);
+    ck_assert(hf_broker_stop(site.gateway));
+    hf_harm(journal_file("*.log"), HF_HARM_ZERO);
+    hf_broker_start(site.gateway);
+    ck_assert_uint_eq(count_damaged(), 50);
 }
 END_TEST
 
@@ -234,11 +293,15 @@ Suite *hf_test_suite(void)
 {
     Suite *suite = suite_create("damage");
     TCase *files = hf_site_case(suite, "files");
+    TCase *running = hf_site_case(suite, "running");
     TCase *commands = hf_site_case(suite, "commands");
 
     hf_add_table_test(files, the_gateway_starts_and_delivers_what_is_left, cases);
     tcase_add_test(files, a_file_in_the_place_of_the_socket_is_replaced);
     tcase_add_test(files, damage_that_comes_while_it_runs_is_found_passed_and_cleared);
+    tcase_add_test(running, a_socket_that_is_deleted_in_use_is_made_anew);
+    tcase_add_loop_test(running, commands_carry_on_past_damage, 0, 2);
+    tcase_add_test(running, held_messages_that_are_lost_are_counted);
     tcase_add_test(commands, verify_is_not_misled_by_a_busy_broker);
     tcase_add_test(commands, verify_changes_nothing_and_repair_heals);
     tcase_add_test(commands, a_newer_format_is_refused_untouched);

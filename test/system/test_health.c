@@ -82,6 +82,26 @@ START_TEST(drops_are_counted_by_cause_across_a_restart)
 }
 END_TEST
 
+START_TEST(room_for_under_three_minutes_is_not_shown_as_none)
+{
+    double hours = 1;
+
+    hf_site_start((struct hf_site_plan){.journal = "journal_sync 100ms\njournal_max_size 32MiB",
+                                        .link = HF_RELAY_CUT});
+    const char *lines = hf_payload_file(200, 1000);
+    for (struct hf_wait wait = hf_wait_begin(HF_PATIENCE_MS); hours >= 0.05;) {
+        ck_assert(hf_wait_more(&wait));
+        if (hf_site_report().queued < 8000)
+            hf_command("import", "cloud", "--topic", "t", lines);
+        json_t *report = hf_status_json(site.gateway);
+        const json_t *room = json_object_get(json_object_get(report, "journal"), "room_hours");
+        hours = json_is_number(room) ? json_number_value(room) : 1;
+        json_decref(report);
+    }
+    ck_assert_double_gt(hours, 0);
+}
+END_TEST
+
 START_TEST(status_topic_goes_ahead_of_the_backlog_and_is_retained)
 {
     hf_site_start((struct hf_site_plan){.connection = "status_topic fleet/gw1 1h\nreplay_rate 1",
@@ -108,6 +128,7 @@ Suite *hf_test_suite(void)
     tcase_add_test(tcase, the_exit_code_suits_a_health_check);
     hf_add_table_test(tcase, status_says_what_limits_a_backlog, limits);
     tcase_add_test(tcase, drops_are_counted_by_cause_across_a_restart);
+    tcase_add_test(hf_site_case(suite, "room"), room_for_under_three_minutes_is_not_shown_as_none);
     tcase_add_test(tcase, status_topic_goes_ahead_of_the_backlog_and_is_retained);
     return suite;
 }
