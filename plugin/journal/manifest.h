@@ -11,6 +11,7 @@ struct hf_table {
     uint64_t sequence; /* Its place in level 0, or 0 for none. */
     bool has_entries;  /* Otherwise it is left out. */
     bool lacks_sequences;
+    bool is_ours;          /* Written by this rebuilding, and not by RocksDB. */
     struct hf_entry first; /* The values of these two are not kept. */
     struct hf_entry last;
 };

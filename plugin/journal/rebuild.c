@@ -171,7 +171,8 @@ static enum hf_status rewrite_table(struct rebuilding *work, const struct hf_fil
     const struct hf_file fresh = hf_file_of(HF_FILE_TABLE, ++work->last_number);
     enum hf_soundness soundness;
 
-    work->table = (struct hf_table){.number = fresh.number, .lacks_sequences = true};
+    work->table =
+        (struct hf_table){.number = fresh.number, .lacks_sequences = true, .is_ours = true};
     work->writer = hf_table_writer_new(work->options, HF_DRAFT_FILE);
     if (work->writer == NULL)
         return hf_fail_memory(work->err);
@@ -207,6 +208,40 @@ static int by_last_key(const void *a, const void *b)
                            ((const struct hf_table *)b)->last.key);
 }
 
+static bool follows(const struct hf_table *table, const struct hf_table *previous)
+{
+    return hf_compare_keys(table->first.key, previous->last.key) > 0;
+}
+
+/* RocksDB drops sequences only in the last level. The staged tables that overlap such a one can go
+ * to level 0 as they are, where it would need a copy. Returns the last that stays, or NULL. */
+static const struct hf_table *make_way(struct hf_table *tables, size_t index)
+{
+    for (size_t i = index; i-- > 0;) {
+        if (tables[i].level != HF_LAST_LEVEL)
+            continue;
+        if (tables[i].lacks_sequences || follows(&tables[index], &tables[i]))
+            return &tables[i];
+        tables[i].level = 0;
+    }
+    return NULL;
+}
+
+/* One that has just been salvaged is not copied again, for which the ballast may have no room. */
+static enum hf_status make_ours(struct rebuilding *work, struct hf_table *table)
+{
+    const struct hf_file old = hf_file_of(HF_FILE_TABLE, table->number);
+
+    if (table->is_ours)
+        return HF_OK;
+    const enum hf_status status = rewrite_table(work, &old, true);
+    if (status == HF_OK) {
+        *table = work->table;
+        hf_folder_delete(work->folder, old.name);
+    }
+    return status;
+}
+
 /* As many as do not overlap go to the last level, and the few others to level 0. RocksDB aborts on
  * a key that it finds twice with sequence 0, so a table there that has such keys is rewritten: one
  * of our writing takes its sequence from the manifest. */
@@ -220,18 +255,16 @@ static enum hf_status place_tables(struct rebuilding *work)
     if (count > 0)
         qsort(tables, count, sizeof *tables, by_last_key);
     for (size_t i = 0; i < count; i++) {
-        const struct hf_file old = hf_file_of(HF_FILE_TABLE, tables[i].number);
-
-        if (previous == NULL || hf_compare_keys(tables[i].first.key, previous->last.key) > 0) {
+        if (tables[i].lacks_sequences && !tables[i].is_ours)
+            previous = make_way(tables, i);
+        if (previous == NULL || follows(&tables[i], previous)) {
             tables[i].level = HF_LAST_LEVEL;
             previous = &tables[i];
         } else if (tables[i].lacks_sequences) {
-            const enum hf_status status = rewrite_table(work, &old, true);
+            const enum hf_status status = make_ours(work, &tables[i]);
             if (status != HF_OK)
                 return status;
-            tables[i] = work->table;
             tables[i].sequence = tables[i].first.sequence = tables[i].last.sequence = ++sequence;
-            hf_folder_delete(work->folder, old.name);
         }
     }
     return HF_OK;
