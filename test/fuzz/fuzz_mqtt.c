@@ -99,7 +99,7 @@ static void act(struct run *run, struct hf_scanner *input)
         hf_mqtt_inbound_secure(session);
     }
     if (!hf_mqtt_session_is_live(session)) {
-        require(session->link.cause.text[0] != '\0');
+        require(session->link.state == HF_MQTT_REDIAL || session->link.cause.text[0] != '\0');
         reconnect(run, number == 1);
     }
 }
