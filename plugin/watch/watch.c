@@ -96,11 +96,13 @@ static void add_pattern(struct hf_watch *watch, const char *pattern)
 
 static void list_patterns(struct hf_watch *watch, const struct hf_config *config)
 {
+    /* Even with no pattern, the watch can wake the broker for what is unpacked or comes down. */
+    watch->wanted = config->unpack.count > 0;
     for (size_t index = 0; index < config->connection_count; index++) {
         for (size_t i = 0; i < config->connections[index].topic_count; i++) {
             const struct hf_topic_config *line = &config->connections[index].topics[i];
 
-            watch->wanted |= line->in; /* The watch can wake the broker for what comes down. */
+            watch->wanted |= line->in;
             if (line->out)
                 add_pattern(watch, line->local_pattern);
         }
@@ -148,8 +150,9 @@ static void be_down(struct hf_watch *watch, const char *cause)
     struct hf_error trouble;
 
     hf_error_set(&trouble, "%s: %s",
-                 watch->patterns.size > 0 ? MISSED " are not forwarded"
-                                          : "what comes down may wait 100 ms for the broker",
+                 watch->patterns.size > 0
+                     ? MISSED " are not forwarded"
+                     : "what comes down or in packs may wait 100 ms for the broker",
                  cause);
     complain(watch, "down", &trouble);
 }

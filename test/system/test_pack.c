@@ -25,6 +25,13 @@ START_TEST(a_backlog_arrives_in_order_and_small_and_no_pack_shows)
 }
 END_TEST
 
+START_TEST(a_receiver_has_a_watch_to_wake_its_broker)
+{
+    hf_packing_start(HF_UNPACK_LINES, (struct hf_site_plan){0});
+    hf_await(hf_broker_logged(site.upstream, "as holdfast-watch-") == 1);
+}
+END_TEST
+
 START_TEST(a_message_keeps_its_flags_and_properties)
 {
     const uint8_t binary[] = {0, 0xff, '1', 0};
@@ -245,6 +252,7 @@ Suite *hf_test_suite(void)
     TCase *once = hf_site_case(suite, "once");
 
     tcase_add_test(flow, a_backlog_arrives_in_order_and_small_and_no_pack_shows);
+    tcase_add_test(flow, a_receiver_has_a_watch_to_wake_its_broker);
     tcase_add_test(flow, a_message_keeps_its_flags_and_properties);
     tcase_add_test(flow, a_great_many_properties_do_not_stall_the_receiver);
     tcase_add_test(flow, high_priority_does_not_wait_and_commands_come_down);
