@@ -276,8 +276,9 @@ bool hf_folder_usage(int fd, struct hf_usage *usage)
             continue;
         const uint64_t size = HF_MAX((uint64_t)file.st_size, (uint64_t)file.st_blocks * 512);
         usage->total += size;
-        usage->has_log |= has_extension(entry->d_name, ".log");
-        if (has_extension(entry->d_name, ".log"))
+        const bool is_log = has_extension(entry->d_name, ".log");
+        usage->has_log |= is_log;
+        if (is_log)
             usage->logs += size;
         else if (has_extension(entry->d_name, ".sst"))
             usage->tables += size;

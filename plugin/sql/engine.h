@@ -76,6 +76,9 @@ enum hf_status hf_query_make_keys(struct hf_query *query, const struct hf_bytes 
 enum hf_status hf_query_blame_column(const struct hf_query *query, int column, const char *fault,
                                      struct hf_error *err);
 
+/* Leaves the result NULL unless the value is a number. */
+void hf_sql_give_number(sqlite3_context *result, struct hf_value value);
+
 /* Its data is NULL for a NULL, and when out of memory. */
 struct hf_bytes hf_sql_text_of(sqlite3_value *value);
 

@@ -15,6 +15,14 @@
     "all and between case distinct else end from having is limit not null on or select then when " \
     "where"
 
+void hf_sql_give_number(sqlite3_context *result, struct hf_value value)
+{
+    if (value.type == HF_VALUE_INTEGER)
+        sqlite3_result_int64(result, value.integer);
+    else if (value.type == HF_VALUE_REAL)
+        sqlite3_result_double(result, value.real);
+}
+
 /* Not sqlite3_value_numeric_type(): it turns an argument such as 007 into a number for the rest of
  * the statement, and in SQLite 3.53 it crashes on a copy. */
 static void as_number(sqlite3_context *context, int count, sqlite3_value **arguments)
@@ -31,11 +39,7 @@ static void as_number(sqlite3_context *context, int count, sqlite3_value **argum
         sqlite3_result_error_nomem(context);
         return;
     }
-    const struct hf_value number = hf_read_number(hf_without_blanks(text), '.');
-    if (number.type == HF_VALUE_INTEGER)
-        sqlite3_result_int64(context, number.integer);
-    else if (number.type == HF_VALUE_REAL)
-        sqlite3_result_double(context, number.real);
+    hf_sql_give_number(context, hf_read_number(hf_without_blanks(text), '.'));
 }
 
 int hf_sql_add_numbers(sqlite3 *db)

@@ -190,12 +190,10 @@ static void give_text(sqlite3_context *result, struct hf_bytes text)
 
 static void give_value(sqlite3_context *result, const struct hf_view *view, struct hf_value value)
 {
-    if (value.type == HF_VALUE_INTEGER)
-        sqlite3_result_int64(result, value.integer);
-    else if (value.type == HF_VALUE_REAL)
-        sqlite3_result_double(result, value.real);
-    else if (value.type != HF_VALUE_NULL)
+    if (value.type == HF_VALUE_TEXT || value.type == HF_VALUE_JSON)
         give_text(result, hf_records_text(&view->records, value));
+    else
+        hf_sql_give_number(result, value);
     if (value.type == HF_VALUE_JSON)
         sqlite3_result_subtype(result, HF_JSON_SUBTYPE);
 }
